@@ -1,0 +1,1 @@
+"""Firenose firmware. It runs on MicroPython and CircuitPython, and imports on CPython."""

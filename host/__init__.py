@@ -1,0 +1,1 @@
+"""Firenose tools that run on a computer."""

@@ -1,0 +1,38 @@
+"""The `firenose` command. Modules here import their work inside each command, so that --help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from host.cli import board, data, evaluate, freeze, models, sim, watch
+from host.errors import FirenoseError
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for group in board, watch, models, freeze, evaluate, sim, data:
+    app.add_typer(group.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"firenose {version('firenose')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Train, flash and watch Firenose smoke and fire detectors."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="firenose")
+    except (FirenoseError, OSError) as error:
+        sys.exit(f"firenose: {error}")

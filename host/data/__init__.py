@@ -1,0 +1,1 @@
+"""Recordings: reading them, the public collections, and simulated scenarios."""

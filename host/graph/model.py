@@ -1,0 +1,132 @@
+"""A model as one description, and the builder that model families write it with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from host.graph.features import Feature
+from host.graph.ops import (
+    Combine,
+    Curve,
+    CurveName,
+    Dense,
+    Floats,
+    Gru,
+    Log,
+    Op,
+    Operator,
+    Sort,
+    View,
+    Window,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Features every second, then `ops` every `period_s` seconds.
+
+    Outputs lie between 0 and 1. A scorer has one, and 0.5 is its threshold; a classifier has one a label.
+    """
+
+    name: str
+    features: tuple[Feature, ...]
+    period_s: int
+    ops: tuple[Op, ...]
+    output: View
+    labels: tuple[str, ...] = ()
+    card: dict[str, Any] = field(default_factory=dict)  # command, data, seed and scores
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(feature.level.channel for feature in self.features))
+
+
+class Graph:
+    """Builds a Model. Each method adds one primitive and returns a view of its result."""
+
+    def __init__(self, features: Sequence[Feature], period_s: int = 1) -> None:
+        self._features = tuple(features)
+        self._period_s = period_s
+        self._ops: list[Op] = []
+        self.inputs = View(0, np.arange(len(features)))
+
+    def window(self, x: View, length: int) -> View:
+        """(...) -> (length, ...)"""
+        return self._add(Window(x.reshape(-1), length), length, *x.shape)
+
+    def dense(
+        self,
+        x: View,
+        weight: ArrayLike,
+        bias: ArrayLike = 0,
+        low: float | None = None,
+        high: float | None = None,
+    ) -> View:
+        """(..., n) -> (..., units). `low=0` is a ReLU; tight limits also keep fixed point precise."""
+        matrix = _floats(weight).reshape(-1, x.shape[-1])
+        offsets = np.broadcast_to(_floats(bias), len(matrix)).copy()
+        return self._add(Dense(_rows(x), matrix, offsets, low, high), *x.shape[:-1], len(matrix))
+
+    def gru(
+        self, x: View, weight_ih: ArrayLike, weight_hh: ArrayLike, bias: ArrayLike, bias_n: ArrayLike
+    ) -> View:
+        """(steps, n) -> (units,)"""
+        return self._add(Gru(_rows(x), *map(_floats, (weight_ih, weight_hh, bias, bias_n))), -1)
+
+    def curve(self, x: View, name: CurveName) -> View:
+        return self._add(Curve(x.reshape(-1), name), *x.shape)
+
+    def log(self, x: View, offset: float) -> View:
+        return self._add(Log(x.reshape(-1), offset), *x.shape)
+
+    def combine(
+        self, x: View, operator: Operator, y: View, low: float | None = None, high: float | None = None
+    ) -> View:
+        """Shapes broadcast as in NumPy."""
+        left, right = np.broadcast_arrays(x.index, y.index)
+        op = Combine(View(x.tensor, left.ravel()), operator, View(y.tensor, right.ravel()), low, high)
+        return self._add(op, *left.shape)
+
+    def sort(self, x: View) -> View:
+        """Along the last axis."""
+        return self._add(Sort(x.reshape(-1, x.shape[-1])), *x.shape)
+
+    def softmax(self, x: View) -> View:
+        """(n,) -> (n,)"""
+        powers = self.curve(self.combine(x, "-", self.sort(x)[-1:], low=-8, high=0), "exp")
+        return self.combine(powers, "/", self.dense(powers, np.ones(x.shape), low=1), low=0, high=1)
+
+    def finish(self, name: str, output: View, labels: Sequence[str] = (), **card: Any) -> Model:
+        ops = tuple(self._ops)
+        return Model(name, self._features, self._period_s, ops, output.reshape(-1), tuple(labels), card)
+
+    def _add(self, op: Op, *shape: int) -> View:
+        self._ops.append(op)
+        return View(len(self._ops), np.arange(op.size).reshape(shape))
+
+
+def int8_step(weight: ArrayLike) -> float:
+    """The power of two whose multiples cover these weights in int8."""
+    largest = float(np.abs(_floats(weight)).max())
+    return float(2.0 ** np.ceil(np.log2(largest / 127))) if largest else 1.0
+
+
+def on_int8_grid(weight: ArrayLike) -> Floats:
+    """Weights rounded so that freezing stores them in one byte each, without error."""
+    step = int8_step(weight)
+    return np.rint(_floats(weight) / step) * step
+
+
+def _floats(values: ArrayLike) -> Floats:
+    return np.asarray(values, np.float64)
+
+
+def _rows(x: View) -> View:
+    rows = x.reshape(-1, x.shape[-1])
+    pattern = rows.index - rows.index[:, :1]
+    if (pattern != pattern[0]).any():
+        raise ValueError("every row must be the first one moved along its tensor")
+    return rows
