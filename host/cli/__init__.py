@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from host.cli import board, data, evaluate, freeze, models, sim, watch
+from host.cli import board, classify, data, evaluate, freeze, models, sim, soak, watch
 from host.errors import FirenoseError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for group in board, watch, models, freeze, evaluate, sim, data:
+for group in board, watch, models, classify, freeze, evaluate, data, sim, soak:
     app.add_typer(group.app)
 
 

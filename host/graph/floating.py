@@ -22,7 +22,7 @@ _TICKS_AT_ONCE = 8192
 
 
 def predict(model: Model, readings: Readings, hold: ArrayLike = False) -> Floats:
-    """The outputs (seconds, outputs), held between ticks, and NaN while all the model's channels are absent."""
+    """The outputs (seconds, outputs), held between ticks; NaN while all its channels are absent."""
     features, present = Frontend(model.features).run(readings, hold)
     outputs = np.full((len(readings), model.output.index.size), np.nan)
     for start, stop in runs(present):
