@@ -1,0 +1,1 @@
+"""Model families, one a file, and what they share. Only training imports JAX."""

@@ -1,0 +1,11 @@
+"""What a user asks of one training run, whatever the family."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Job:
+    data: tuple[Path, ...] = ()  # the user's files or folders; none means the default data
+    seed: int = 0
+    leave_out: frozenset[str] = frozenset()  # recordings that may shape neither weights nor threshold
