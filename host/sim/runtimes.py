@@ -1,0 +1,102 @@
+"""The interpreters and programs that stand in for hardware, installed into the user's cache on first use."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from host.errors import FirenoseError
+
+# The `latest` tag of this package has no ulab, so the version is exact.
+_WASM_PACKAGE = "@micropython/micropython-webassembly-pyscript"
+_WASM_VERSION = "1.29.0-6"
+
+
+@cache
+def micropython() -> Path:
+    """MicroPython's Unix port."""
+    return _on_path("micropython", (1, 29)) or conda_program("micropython=1.29.0", "micropython")
+
+
+@cache
+def node() -> Path:
+    return _on_path("node", (18, 0)) or _conda_node()
+
+
+@cache
+def wasm_micropython() -> Path:
+    """The folder that holds the WebAssembly build of MicroPython with ulab."""
+    return _installed(f"micropython-wasm-{_WASM_VERSION}", _npm_install) / "node_modules" / _WASM_PACKAGE
+
+
+def conda_program(spec: str, program: str) -> Path:
+    """A program from the conda-forge package `spec`, such as ("mosquitto=2", "mosquitto")."""
+    prefix = _installed(spec.replace("=", "-"), lambda folder: asyncio.run(_conda_install(spec, folder)))
+    folders = os.pathsep.join(str(prefix / name) for name in ("bin", "sbin", "Library/bin", "."))
+    found = shutil.which(program, path=folders)
+    if not found:
+        raise FirenoseError(f"{spec} has no program {program}: delete {prefix} and try again")
+    return Path(found)
+
+
+def _conda_node() -> Path:
+    return conda_program("nodejs=22", "node")
+
+
+def _on_path(program: str, oldest: tuple[int, int]) -> Path | None:
+    found = shutil.which(program)
+    if not found:
+        return None
+    banner = subprocess.run([found, "--version"], capture_output=True, text=True).stdout
+    version = re.search(r"v(\d+)\.(\d+)", banner)
+    return Path(found) if version and (int(version[1]), int(version[2])) >= oldest else None
+
+
+def _installed(name: str, install: Callable[[Path], None]) -> Path:
+    """Install once, however many processes ask at the same time; an interrupted install starts over."""
+    folder = user_cache_path("firenose", ensure_exists=True) / name
+    complete = folder / ".complete"
+    with FileLock(f"{folder}.lock"):
+        if not complete.exists():
+            print(f"Installing {name} into {folder}", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            install(folder)
+            complete.touch()
+    return folder
+
+
+async def _conda_install(spec: str, folder: Path) -> None:
+    import rattler
+
+    try:
+        records = await rattler.solve(
+            ["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect()
+        )
+        await rattler.install(records, folder, show_progress=False)
+    except Exception as error:  # rattler's errors share no narrower base
+        cause = " ".join(str(error).split())
+        raise FirenoseError(
+            f"cannot install {spec} from conda-forge ({cause}): check the network, or put it on PATH"
+        ) from error
+
+
+def _npm_install(folder: Path) -> None:
+    path = os.pathsep.join([str(node().parent), os.environ.get("PATH", "")])
+    if not shutil.which("npm", path=path):  # Debian ships Node without npm
+        path = os.pathsep.join([str(_conda_node().parent), path])
+    package = f"{_WASM_PACKAGE}@{_WASM_VERSION}"
+    npm = shutil.which("npm", path=path) or "npm"
+    command = [npm, "install", "--prefix", str(folder), "--ignore-scripts", "--no-audit", package]
+    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    if done.returncode:
+        cause = done.stderr.strip().partition("\n")[0]
+        raise FirenoseError(f"cannot install {package} with npm ({cause}): check the network")
