@@ -1,5 +1,7 @@
 """A model as one description, and the builder that model families write it with."""
 
+import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from host.data.channels import CHANNELS
 from host.graph.features import Feature
 from host.graph.ops import (
     Combine,
@@ -42,6 +45,25 @@ class Model:
     @property
     def channels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(feature.level.channel for feature in self.features))
+
+    @property
+    def identifier(self) -> str:
+        """The name as a module's or a C function's."""
+        name = re.sub(r"[^a-z0-9]+", "_", self.name.lower())
+        return name if name[:1].isalpha() else f"model_{name}"
+
+    @property
+    def slot_mask(self) -> int:
+        return sum(1 << CHANNELS[name].slot for name in self.channels)
+
+    @property
+    def fingerprint(self) -> int:
+        """Equal for models whose baselines mean the same, so that retraining keeps a board's learned state."""
+        tracked = dict.fromkeys((f.level, f.baseline) for f in self.features if f.baseline)
+        meanings = [
+            (level.channel, float(level.log_offset or 0), spec.up_s, spec.down_s) for level, spec in tracked
+        ]
+        return zlib.crc32(repr(meanings).encode()) >> 2
 
 
 class Graph:

@@ -1,0 +1,58 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+FIRENOSE := $(BIN)/firenose
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+
+# $(call option,--flag,VALUE) passes the flag only when it has a value.
+option = $(if $(2),$(1) "$(2)")
+
+.PHONY: help setup demo test lint flash monitor bench soak lock
+
+help:
+	@echo "make demo                 train, flash a virtual board and play it a fire"
+	@echo "make flash BOARD=esp32    also PORT= PROFILE= MODEL= BACKEND="
+	@echo "make monitor              live view of the board; also PORT="
+	@echo "make test | lint | bench | soak | setup | lock"
+
+setup: .venv/.all
+
+demo: .venv/.all
+	@$(FIRENOSE) demo
+
+test: .venv/.all
+	$(BIN)/python -m pytest -n auto --dist loadfile
+
+lint: .venv/.all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+flash: .venv/.base
+	@$(FIRENOSE) flash $(call option,--board,$(BOARD)) $(call option,--port,$(PORT)) \
+		$(call option,--profile,$(PROFILE)) $(call option,--model,$(MODEL)) $(call option,--backend,$(BACKEND))
+
+monitor: .venv/.base
+	@$(FIRENOSE) monitor $(call option,--port,$(PORT))
+
+bench: .venv/.all
+	@$(FIRENOSE) bench $(call option,--port,$(PORT))
+
+soak: .venv/.base
+	@$(FIRENOSE) soak
+
+lock:
+	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-annotate \
+		--custom-compile-command "make lock" pyproject.toml --output-file requirements.lock
+
+# Flashing and watching need neither JAX nor the test tools.
+.venv/.base: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Firenose needs Python 3.11 or later: run make with PYTHON=python3.11")'
+	@echo "Installing Firenose into .venv" >&2
+	@test -d $(BIN) || $(PYTHON) -m venv .venv
+	@$(PIP) --editable . >&2
+	@touch $@
+
+.venv/.all: .venv/.base
+	@echo "Installing the training and test tools into .venv" >&2
+	@$(PIP) --editable ".[train,bench,dev]" >&2
+	@touch $@

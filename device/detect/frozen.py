@@ -1,0 +1,59 @@
+"""What the firmware expects of a frozen model, and the check that one still computes correctly."""
+
+from device.reading import FRESH, HUMIDITY, NC2_5, PRESSURE, TEMPERATURE, new_reading
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+    from typing import Protocol
+
+    class FrozenModel(Protocol):
+        NAME: str
+        ID: int  # stored baselines fit only the model that learned them
+        CHANNELS: int  # bit n: it reads slot n
+        LABELS: tuple[str, ...]
+        BASELINES: int  # memory[:BASELINES] is what it has learned
+        OUTPUT: int  # memory[OUTPUT + n] is output n
+        KNOWN_SCORES: bytes
+        memory: array[int]
+
+        def step(self, reading: array[int], hold: int) -> int: ...
+
+
+# Scores are in thousandths.
+NO_SCORE = -1
+THRESHOLD = 500
+
+
+def restart(model: "FrozenModel") -> None:
+    """Forget everything but the baselines."""
+    for index in range(model.BASELINES, len(model.memory)):
+        model.memory[index] = 0
+
+
+def fill_known_input(reading: "array[int]", second: int) -> None:
+    """Five seconds of clean air, then gas, particles and heat that grow."""
+    growth = max(0, second - 4)
+    for slot in range(NC2_5 + 1):
+        reading[slot] = 400 + (20 << growth)
+    reading[TEMPERATURE] = 2000 + 50 * growth
+    reading[HUMIDITY] = 5000
+    reading[PRESSURE] = 940_000
+    reading[FRESH] = (2 << NC2_5) - 1
+
+
+def passes_known_input(model: "FrozenModel") -> bool:
+    """Compare with the scores at freezing. The model keeps its baselines and refills its windows."""
+    learned = model.memory[: model.BASELINES]
+    reading = new_reading()
+    passed = True
+    try:
+        for index in range(len(model.memory)):
+            model.memory[index] = 0
+        for second, expected in enumerate(model.KNOWN_SCORES):
+            fill_known_input(reading, second)
+            passed &= abs(max(0, model.step(reading, 0)) // 4 - expected) <= 3
+    finally:
+        model.memory[: model.BASELINES] = learned
+        restart(model)
+    return passed

@@ -1,0 +1,1 @@
+"""From a trained model to a module for the board, or a C header."""

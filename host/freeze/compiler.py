@@ -1,0 +1,24 @@
+"""Compiles Python source to MicroPython's .mpy."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import mpy_cross
+
+from host.errors import FirenoseError
+
+
+def compile_mpy(source: str, filename: str, arch: str | None = None) -> bytes:
+    """`filename` is what tracebacks show. Viper needs the board's `arch`; bytecode runs anywhere."""
+    with tempfile.TemporaryDirectory() as folder:
+        given, made = Path(folder, "module.py"), Path(folder, "module.mpy")
+        given.write_text(source, encoding="utf-8")
+        options = ["-s", filename, "-o", str(made), *([f"-march={arch}"] if arch else []), str(given)]
+        process = mpy_cross.run(*options, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        complaint = process.communicate()[0].strip().splitlines()
+        if process.returncode:
+            raise FirenoseError(
+                f"mpy-cross cannot compile {filename}: {complaint[-1] if complaint else 'it crashed'}"
+            )
+        return made.read_bytes()

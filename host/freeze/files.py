@@ -1,0 +1,26 @@
+"""Writes a frozen model to a folder."""
+
+from pathlib import Path
+
+from host.errors import FirenoseError
+from host.freeze.compiler import compile_mpy
+from host.freeze.frozen import Parity, freeze
+from host.graph.model import Model
+
+
+def write_frozen(model: Model, backend: str, arch: str | None, folder: Path) -> tuple[list[Path], Parity]:
+    """Nothing is written unless the parity gate and the compiler both pass."""
+    if arch and backend != "fixed":
+        raise FirenoseError(f"--arch is for the fixed backend, not {backend}: leave it out")
+    frozen, name = freeze(model, backend, viper=arch is not None), model.identifier
+    if backend == "c":
+        files = {f"{name}.h": frozen.source.encode()}
+    else:
+        files = {
+            f"{name}.py": frozen.source.encode(),
+            f"{name}.mpy": compile_mpy(frozen.source, f"{name}.py", arch),
+        }
+    folder.mkdir(parents=True, exist_ok=True)
+    for filename, content in files.items():
+        (folder / filename).write_bytes(content)
+    return [folder / filename for filename in files], frozen.parity

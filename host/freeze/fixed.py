@@ -1,0 +1,16 @@
+"""The `fixed` backend: an integer module that allocates nothing, as viper or as plain Python."""
+
+from host.freeze.feature_source import StepSource
+from host.freeze.listing import Listing
+from host.freeze.lowering import lower
+from host.freeze.module import function, preamble
+from host.freeze.network_source import UnrolledNetworkSource
+from host.graph.model import Model
+
+
+def fixed_source(model: Model, viper: bool) -> str:
+    program, code = lower(model), Listing(unsigned=True)
+    step = StepSource(code, model, program.frontend)
+    functions = function("_network", UnrolledNetworkSource(code, program, step).lines(), viper)
+    functions += function("step", step.lines(), viper)
+    return "\n".join([*preamble(model, "fixed", code, step), *functions, ""])

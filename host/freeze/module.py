@@ -1,0 +1,81 @@
+"""The parts of a frozen Python module that the fixed and ulab backends share."""
+
+import re
+from textwrap import indent
+
+import numpy as np
+
+from device.detect.frozen import fill_known_input
+from device.reading import new_reading
+from host.freeze.batch import score
+from host.freeze.feature_source import StepSource
+from host.freeze.listing import POOL_BITS, Listing
+from host.graph.model import Model
+
+_KNOWN_SECONDS = 16
+_ARRAY_CODES = {"h": ("H", "<u2"), "p": ("i", "<i4")}
+
+
+def provenance(model: Model, backend: str) -> list[str]:
+    """Comment lines. Only plain characters pass, so that a name or a path cannot become code."""
+    data = model.card.get("data", "not recorded")
+    data = ", ".join(map(str, data)) if isinstance(data, list) else str(data)
+    lines = [
+        f"{model.name}, by `firenose freeze --backend {backend}`. Do not edit.",
+        f"Trained by: {model.card.get('command', 'not recorded')}",
+        f"Data: {data}",
+    ]
+    return [re.sub(r"[^ -~]|[\\*?]|coding", "_", line)[:300] for line in lines]
+
+
+def preamble(model: Model, backend: str, code: Listing, step: StepSource) -> list[str]:
+    """The header, the names in device.detect.frozen.FrozenModel, and the constants."""
+    lines = [f"# {line}" for line in provenance(model, backend)]
+    lines += [
+        "from array import array",
+        "",
+        f"NAME = {model.name!a}",
+        f"ID = {model.fingerprint}",
+        f"CHANNELS = {model.slot_mask}",
+        f"LABELS = {model.labels!a}",
+        f"BASELINES = {step.output}",
+        f"OUTPUT = {step.output}",
+        f"KNOWN_SCORES = {_known_scores(model)!r}",
+        f'memory = array("i", bytes({4 * code.memory_size}))',
+    ]
+    for name, values in code.pools.items():
+        if values and name in _ARRAY_CODES:
+            type_code, dtype = _ARRAY_CODES[name]
+            lines.append(f'_{name.upper()} = array("{type_code}", {np.array(values, dtype).tobytes()!r})')
+        elif values:
+            lines.append(f"_W = {bytes(values)!r}")
+    return lines
+
+
+def function(name: str, body: list[str], viper: bool) -> list[str]:
+    """`step` or `_network`, with its arrays bound to locals."""
+    text = "\n".join(body)
+    arrays = {pool: (f"_{pool.upper()}", bits) for pool, bits in POOL_BITS.items() if f"{pool}[" in text}
+    arrays["m"] = ("memory", 32)
+    bindings = [
+        f"{local} = ptr{bits}({array})" if viper else f"{local} = {array}"
+        for local, (array, bits) in arrays.items()
+    ]
+    if name == "step":
+        signature = "step(r: ptr32, hold: int) -> int" if viper else "step(r, hold)"
+    else:
+        signature = f"{name}()"
+        # Viper keeps a function's first three locals in registers.
+        bindings = (
+            [bindings[0], "k = 0", "a = 0", *bindings[1:]] if "[k" in text else ["a = 0", *bindings[::-1]]
+        )
+    head = ["", "", *(["@micropython.viper"] if viper else []), f"def {signature}:"]
+    return [*head, indent("\n".join([*bindings, text]), "    ")]
+
+
+def _known_scores(model: Model) -> bytes:
+    reading, rows = new_reading(), []
+    for second in range(_KNOWN_SECONDS):
+        fill_known_input(reading, second)
+        rows.append(reading.tolist())
+    return bytes((np.maximum(score(model, np.array(rows, np.int32))[:, 0], 0) // 4).tolist())
