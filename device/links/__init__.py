@@ -1,0 +1,1 @@
+"""Ways to tell someone: serial telemetry, and the radios that are configured."""

@@ -1,0 +1,1 @@
+"""Reads what a node prints and stores."""
