@@ -1,0 +1,1 @@
+"""From a reading to normal, warning or alarm. Replay runs these same files."""

@@ -1,0 +1,1 @@
+"""Measuring detectors: replay, metrics, baselines, the audit and the report."""
