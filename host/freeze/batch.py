@@ -171,7 +171,7 @@ def _gru(step: GruStep, x: Integers) -> NDArray:
     sigmoid, start, units = _every_value(step.sigmoid), step.sigmoid.start, step.kept.weight.shape[1]
 
     def part(affine: Affine, values: NDArray) -> NDArray:
-        total = (affine.weight.astype(np.float64) @ values.astype(np.float64)).astype(np.int32)
+        total: NDArray = (affine.weight.astype(np.float64) @ values.astype(np.float64)).astype(np.int32)
         total += affine.bias[:, None].astype(np.int32)
         return rescale(total, affine.fraction - CURVE_BITS)
 

@@ -8,6 +8,8 @@ import mpy_cross
 
 from host.errors import FirenoseError
 
+ARCHITECTURES = ("xtensawin", "rv32imc", "armv6m", "armv7m", "armv7emsp", "x64")
+
 
 def compile_mpy(source: str, filename: str, arch: str | None = None) -> bytes:
     """`filename` is what tracebacks show. Viper needs the board's `arch`; bytecode runs anywhere."""

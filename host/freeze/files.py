@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from host.errors import FirenoseError
-from host.freeze.compiler import compile_mpy
+from host.freeze.compiler import ARCHITECTURES, compile_mpy
 from host.freeze.frozen import Parity, freeze
 from host.graph.model import Model
 
@@ -12,6 +12,8 @@ def write_frozen(model: Model, backend: str, arch: str | None, folder: Path) -> 
     """Nothing is written unless the parity gate and the compiler both pass."""
     if arch and backend != "fixed":
         raise FirenoseError(f"--arch is for the fixed backend, not {backend}: leave it out")
+    if arch and arch not in ARCHITECTURES:
+        raise FirenoseError(f"unknown architecture {arch!r}: choose {', '.join(ARCHITECTURES)}")
     frozen, name = freeze(model, backend, viper=arch is not None), model.identifier
     if backend == "c":
         files = {f"{name}.h": frozen.source.encode()}

@@ -4,7 +4,7 @@ from host.freeze.feature_source import StepSource
 from host.freeze.listing import Listing
 from host.freeze.lowering import lower
 from host.freeze.module import function, preamble
-from host.freeze.network_source import UnrolledNetworkSource
+from host.freeze.unrolled_source import UnrolledNetworkSource
 from host.graph.model import Model
 
 

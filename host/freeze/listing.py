@@ -5,6 +5,7 @@ Viper's pointers read unsigned on a 64-bit machine, so for viper everything is s
 makes it positive.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,10 @@ def plus(expression: str, constant: int) -> str:
     if expression.lstrip("-").isdigit():
         return str(int(expression) + constant)
     return f"{expression} {'+' if constant > 0 else '-'} {abs(constant)}" if constant else expression
+
+
+def times(expression: str, constant: int) -> str:
+    return expression if constant == 1 else f"{expression} * {constant}"
 
 
 def rescaled(expression: str, shift: int, offset: int = 0) -> str:
@@ -34,6 +39,7 @@ class Listing:
         self.memory_size = 0
         self._lines: list[str] = []
         self._depth = 0
+        self._addresses: dict[tuple[int, ...], int] = {}
 
     def reserve(self, size: int) -> int:
         """The address of `size` new words of memory."""
@@ -45,7 +51,10 @@ class Listing:
         return max(0, -int(np.min(lowest))) if self.unsigned else 0
 
     def write(self, *lines: str) -> None:
-        self._lines += ["    " * self._depth + line for line in lines]
+        """Statements that change nothing are left out, and so are brackets round a whole index."""
+        for line in lines:
+            if not re.fullmatch(r"\w+ [+-]= 0", line):
+                self._lines.append("    " * self._depth + re.sub(r"\[\(([^()]*)\)\]", r"[\1]", line))
 
     def take_lines(self) -> list[str]:
         lines, self._lines = self._lines, []
@@ -87,8 +96,11 @@ class Listing:
         stored: list[int] = (np.asarray(values, np.int64).ravel() + offset).tolist()
         size = max(max(stored), -1 - min(stored)).bit_length() + (not self.unsigned)
         name = next(name for name, bits in POOL_BITS.items() if size <= bits)
-        self.pools[name] += stored
-        return name, len(self.pools[name]) - len(stored), offset
+        key = tuple(stored)
+        if key not in self._addresses:
+            self._addresses[key] = len(self.pools[name])
+            self.pools[name] += stored
+        return name, self._addresses[key], offset
 
     def column(self, values: ArrayLike, index: str) -> str:
         """Source for `values[index]`: a constant, a straight line or a table, whichever serves."""
@@ -97,8 +109,7 @@ class Listing:
         if slopes <= {0}:
             return str(first)
         if len(slopes) == 1:
-            slope = slopes.pop()
-            return f"({plus(index if slope == 1 else f'{index} * {slope}', first)})"
+            return f"({plus(times(index, slopes.pop()), first)})"
         pool, address, offset = self.table(numbers)
         return f"({plus(f'{pool}[{plus(index, address)}]', -offset)})"
 

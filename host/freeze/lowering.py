@@ -10,6 +10,7 @@ from host.freeze.program import (
     CURVE_BITS,
     GATE_BITS,
     LN_2,
+    OWN_STATE,
     Affine,
     CombineStep,
     CurveStep,
@@ -53,7 +54,7 @@ def lower(model: Model) -> Program:
         _prove(output.magnitude, SMALL_INT >> 10)
     except OverflowError as error:
         raise FirenoseError(
-            f"{model.name} cannot be frozen: the values of layer {len(steps) + 1} could overflow a board's integers"
+            f"{model.name} cannot be frozen: layer {len(steps) + 1} could overflow a board's integers"
         ) from error
     return Program(model, frontend, tuple(tensors), tuple(steps), output)
 
@@ -170,7 +171,7 @@ def _gru(op: Gru, x: Operand) -> tuple[GruStep, Tensor]:
     state = Tensor(GATE_BITS, -one, one)
     given = _affine(x, op.weight_ih, op.bias)
     kept = _affine(
-        Operand(View(-1, np.arange(op.size)[None]), state, GATE_BITS),
+        Operand(View(OWN_STATE, np.arange(op.size)[None]), state, GATE_BITS),
         op.weight_hh,
         np.concatenate([np.zeros(2 * op.size), op.bias_n]),
     )

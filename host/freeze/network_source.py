@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from host.freeze.feature_source import StepSource
-from host.freeze.listing import Listing, plus, rescaled
+from host.freeze.listing import Listing, plus, rescaled, times
 from host.freeze.program import (
     CURVE_BITS,
     GATE_BITS,
     LN_2,
+    OWN_STATE,
     SCORE_SCALE,
     Affine,
     CombineStep,
@@ -30,20 +31,20 @@ Dot = Callable[[str], None]
 
 
 class NetworkSource:
-    """The steps in their shortest form, with loops for a C compiler to optimise."""
+    """The steps in their shortest form, with loops throughout."""
 
     def __init__(self, code: Listing, program: Program, step: StepSource) -> None:
-        self.code, self._program, self._step = code, program, step
+        self.code, self.program, self._step = code, program, step
         self._addresses, self._offsets = [step.features], [step.feature_offset]
 
     def lines(self) -> list[str]:
         code = self.code
-        for step, tensor in zip(self._program.steps, self._program.tensors[1:], strict=True):
+        for step, tensor in zip(self.program.steps, self.program.tensors[1:], strict=True):
             self._addresses.append(code.reserve(len(tensor.low)))
-            is_copy = isinstance(step, WindowStep | SortStep)
-            self._offsets.append(
-                self._offsets[step.x.view.tensor] if is_copy else code.offset_for(tensor.low)
-            )  # type: ignore[union-attr]
+            if isinstance(step, WindowStep | SortStep):
+                self._offsets.append(self._offsets[step.x.view.tensor])  # these only move values
+            else:
+                self._offsets.append(code.offset_for(tensor.low))
             match step:
                 case WindowStep():
                     self._window(step)
@@ -57,7 +58,7 @@ class NetworkSource:
                     with code.loop("i", len(tensor.low)) as i:
                         self._element(step, i)
                         self.store(i, "a")
-        output = self._program.output
+        output = self.program.output
         with code.loop("i", output.view.index.size) as i:
             code.write(f"a = ({self.load(output, i)}) * {SCORE_SCALE} >> {output.fraction}")
             overshoots = output.high.max() > 1 << output.fraction
@@ -87,23 +88,29 @@ class NetworkSource:
         return "e", addresses[0] - addresses[0].min()
 
     def dot(self, affine: Affine, position: str, name: str) -> Dot:
-        """Get ready to multiply one row of the input by each row of weights."""
+        """Get ready to multiply one row of the input by each row of weights. `name` is free for locals."""
         code, (base, distances) = self.code, self.row_of(affine.x, position)
         count = len(distances)
-        if affine.x.view.tensor < 0:
+        if affine.x.view.tensor == OWN_STATE:
             # A GRU overwrites its state while later rows still need the old one.
             copy = code.reserve(count)
             with code.loop("j", count) as j:
                 code.write(f"m[{plus(j, copy)}] = m[{code.column(distances, j)}]")
             distances = copy + np.arange(count)
-        pool, start, _ = code.table(affine.weight)
+        is_uniform = np.ptp(affine.weight) == 0
+        pool, start, zero = ("", 0, 0) if is_uniform else code.table(affine.weight)
 
         def add_row(row: str) -> None:
             code.write(f"a = {code.column(affine.bias, row)}")
             with code.loop("j", count) as j:
-                address = code.column(distances, j) + ("" if base == "0" else f" + {base}")
-                weight = plus(j if row == "0" else f"{row} * {count} + {j}", start)
-                code.write(f"a += {pool}[{weight}] * ({self.read(affine.x, address)})")
+                x = self.read(affine.x, code.column(distances, j) + ("" if base == "0" else f" + {base}"))
+                weight = f"{pool}[{plus(j if row == '0' else f'{times(row, count)} + {j}', start)}]"
+                weight = (
+                    times(f"({x})", affine.weight.item(0))
+                    if is_uniform
+                    else f"({plus(weight, -zero)}) * ({x})"
+                )
+                code.write(f"a += {weight}")
 
         return add_row
 
@@ -114,7 +121,7 @@ class NetworkSource:
             with code.loop("i", units) as i:
                 add_row(i)
                 code.clip("a", step.low, step.high)
-                self.store(i if t == "0" else f"t * {units} + {i}", "a")
+                self.store(i if t == "0" else t if i == "0" else f"t * {units} + i", "a")
 
     def _gru(self, step: GruStep) -> None:
         code, units, shift = self.code, step.kept.weight.shape[1], step.reset_shift
@@ -190,49 +197,3 @@ class NetworkSource:
             code.write(f"a = m[{code.column(self.addresses(step.x), i)}]", f"j = {plus(i, start)}")
             code.write(f"b = {plus(f'{i} // {width} * {width}', start) if rows > 1 else start}")
             code.write("while j > b and m[j - 1] > a: m[j] = m[j - 1]; j -= 1", "m[j] = a")
-
-
-class UnrolledNetworkSource(NetworkSource):
-    """The same arithmetic shaped for viper, which does not optimise: inputs in locals, and no inner loops."""
-
-    # Unrolled code lives in the heap, at about twelve bytes a weight.
-    WHOLE_LAYER_WEIGHTS = 100
-
-    def _load_row(self, x: Operand, position: str, name: str) -> list[str]:
-        base, distances = self.row_of(x, position)
-        names = [f"{name}{n}" for n in range(len(distances))]
-        for local, distance in zip(names, distances.tolist(), strict=True):
-            self.code.write(f"{local} = {self.read(x, plus(base, distance))}")
-        return names
-
-    def dot(self, affine: Affine, position: str, name: str) -> Dot:
-        code, inputs = self.code, self._load_row(affine.x, position, name)
-        pool, start, zero = code.table(affine.weight)
-        if zero:
-            code.write(f"{name} = ({' + '.join(inputs)}) * {zero}")
-
-        def add_row(row: str) -> None:
-            code.write(f"k = {plus(f'{row} * {len(inputs)}', start)}")
-            code.write(f"a = {code.column(affine.bias, row)}" + (f" - {name}" if zero else ""))
-            code.write("a = a + " + " + ".join(f"{pool}[{plus('k', n)}] * {x}" for n, x in enumerate(inputs)))
-
-        return add_row
-
-    def dense(self, step: DenseStep) -> None:
-        code, affine = self.code, step.affine
-        if np.count_nonzero(affine.weight) > self.WHOLE_LAYER_WEIGHTS:
-            return super().dense(step)
-        with code.loop("t", len(affine.x.view.index)) as t:
-            inputs = self._load_row(affine.x, t, "x")
-            for unit, (weights, bias) in enumerate(
-                zip(affine.weight.tolist(), affine.bias.tolist(), strict=True)
-            ):
-                terms = (
-                    f" {'+' if weight > 0 else '-'} {x}" + (f" * {abs(weight)}" if abs(weight) > 1 else "")
-                    for weight, x in zip(weights, inputs, strict=True)
-                    if weight
-                )
-                code.write(f"a = {bias}{''.join(terms)}")
-                code.clip("a", step.low, step.high)
-                self.store(str(unit) if t == "0" else plus(f"t * {len(affine.bias)}", unit), "a")
-        return None

@@ -11,6 +11,7 @@ from host.graph.ops import Operator, View
 SCORE_SCALE = 1000
 GATE_BITS = 13  # fraction bits of a GRU's gates and state
 CURVE_BITS = 12  # fraction bits of a table's input
+OWN_STATE = -1  # in a view: the tensor that the step itself is making
 LN_2 = 2839  # with 12 fraction bits
 
 

@@ -34,7 +34,8 @@ int main(void) {{
             row[n] = (int32_t)value;
         }}
         int score = {prefix}_step(memory, row, row[{slots}]);
-        for (int n = 0; n < {outputs}; n++) printf("%d ", n && score >= 0 ? (int)memory[{output} + n] : score);
+        for (int n = 0; n < {outputs}; n++)
+            printf("%d ", n && score >= 0 ? (int)memory[{output} + n] : score);
     }}
 }}
 """

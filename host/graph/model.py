@@ -58,7 +58,7 @@ class Model:
 
     @property
     def fingerprint(self) -> int:
-        """Equal for models whose baselines mean the same, so that retraining keeps a board's learned state."""
+        """Equal where baselines mean the same, so that retraining keeps a board's learned state."""
         tracked = dict.fromkeys((f.level, f.baseline) for f in self.features if f.baseline)
         meanings = [
             (level.channel, float(level.log_offset or 0), spec.up_s, spec.down_s) for level, spec in tracked

@@ -18,6 +18,10 @@ SHIPPED = Path(__file__).parents[1] / "shipped"
 _OPS = {op.__name__: op for op in get_args(Op)}
 
 
+class HostOnlyError(FirenoseError):
+    """The file holds one of the large classifiers, which have no description for a board."""
+
+
 def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.json"))
 
@@ -34,10 +38,14 @@ def save_model(model: Model, path: Path) -> None:
         lines.append(
             f'"{key}": [\n' + ",\n".join(json.dumps(row, separators=(",", ":")) for row in rows) + "]"
         )
+    write_atomically(path, "{" + ",\n".join(lines) + "}\n")
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """An interrupted save must not cost the model that was there."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # An interrupted save must not cost the model that was there.
     partial = path.with_name(path.name + ".partial")
-    partial.write_text("{" + ",\n".join(lines) + "}\n", encoding="utf-8")
+    partial.write_text(text, encoding="utf-8")
     partial.replace(path)
 
 
@@ -52,6 +60,11 @@ def load_model(name_or_path: str | Path) -> Model:
         saved = json.loads(path.read_bytes())
         if saved["firenose_model"] > FORMAT:
             raise FirenoseError(f"{path} was saved by a newer Firenose: upgrade to open it")
+        if "host_only" in saved:
+            raise HostOnlyError(
+                f"{path} is a {saved['host_only']} classifier, which only `firenose classify` can run:"
+                " train the shallow architecture for a board"
+            )
         model = _model(saved)
         if not np.isfinite(run_ticks(model, np.zeros((1, len(model.features))))).all():
             raise ValueError("its weights are not all numbers")
@@ -60,14 +73,15 @@ def load_model(name_or_path: str | Path) -> Model:
     return model
 
 
+def features_from(rows: list[dict[str, Any]]) -> tuple[Feature, ...]:
+    def feature(level: dict[str, Any], baseline: dict[str, Any] | None, **rest: float) -> Feature:
+        return Feature(Level(**level), Baseline(**baseline) if baseline else None, **rest)
+
+    return tuple(feature(**row) for row in rows)
+
+
 def _model(saved: dict[str, Any]) -> Model:
-    features = tuple(
-        Feature(
-            **row
-            | {"level": Level(**row["level"]), "baseline": row["baseline"] and Baseline(**row["baseline"])}
-        )
-        for row in saved["features"]
-    )
+    features = features_from(saved["features"])
     ops = tuple(
         _OPS[row.pop("op")](**{key: _typed(value) for key, value in row.items()}) for row in saved["ops"]
     )

@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from device.reading import ABSENT, FRESH, SLOTS
+from host.data.channels import CHANNELS
 from host.graph.features import Baseline, Feature, Level, missing
 from host.graph.model import Graph, on_int8_grid
+from host.graph.ops import View
 
 PM, TVOC, ECO2, HEAT = (
     Level("pm2_5", 10),
@@ -81,10 +84,21 @@ def spectral(seed=0):
     parts = graph.dense(frame, np.concatenate([np.cos(angles), np.sin(angles)]) * np.hanning(10)[1:-1] / 4)
     squares = graph.combine(parts, "*", parts)
     frames = graph.window(graph.log(graph.combine(squares[:, :5], "+", squares[:, 5:]), 0.05), 3)
-    patches = type(frames)(frames.tensor, np.stack([frames.index[..., n : n + 3].ravel() for n in range(3)]))
+    patches = View(frames.tensor, np.stack([frames.index[..., n : n + 3].ravel() for n in range(3)]))
     maps = graph.dense(patches, *weights.layer(8, 18), low=0, high=6)
     pooled = graph.dense(maps.transpose(1, 0), np.full(3, 1 / 3)).reshape(-1)
     return graph.finish("spectral", graph.softmax(graph.dense(pooled, *weights.layer(3, 8))), ["a", "b", "c"])
 
 
 EXAMPLES = {make.__name__: make for make in (scaled, fused, recurrent, spectral)}
+
+
+def extreme_readings(seconds, seed=0):
+    """Each channel jumps between the ends of its range and of an integer's, slowly enough to pass the median."""
+    random = np.random.default_rng(seed)
+    readings = np.full((seconds, SLOTS), ABSENT, np.int32)
+    readings[:, FRESH] = (1 << FRESH) - 1
+    for slot, scale, low, high in CHANNELS.values():
+        ends = random.choice([ABSENT + 1, low * scale, high * scale, -ABSENT - 1], seconds)
+        readings[:, slot] = np.repeat(ends, random.integers(3, 30, seconds))[:seconds]
+    return readings

@@ -1,0 +1,1 @@
+"""Measures Firenose's inference and tools beside their rivals, in one run."""
