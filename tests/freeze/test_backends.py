@@ -27,7 +27,7 @@ from tests.freeze.examples import EXAMPLES, extreme_readings
 
 READINGS: Readings = np.concatenate([probe_readings(720, seed=1), extreme_readings(180)])
 HOLD = np.arange(len(READINGS)) % 150 > 100
-STRICT = "-O2 -Wall -Wextra -Wshadow -Wconversion -pedantic -Werror".split()
+STRICT = ["-O2", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-pedantic", "-Werror"]
 
 # Prints the outputs for every reading. With `locked`, an allocation in a step is an error.
 PLAY = """
