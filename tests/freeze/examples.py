@@ -94,7 +94,7 @@ EXAMPLES = {make.__name__: make for make in (scaled, fused, recurrent, spectral)
 
 
 def extreme_readings(seconds, seed=0):
-    """Each channel jumps between the ends of its range and of an integer's, slowly enough to pass the median."""
+    """Each channel jumps between the ends of its range and of its slot, slowly enough to pass the median."""
     random = np.random.default_rng(seed)
     readings = np.full((seconds, SLOTS), ABSENT, np.int32)
     readings[:, FRESH] = (1 << FRESH) - 1
