@@ -1,4 +1,7 @@
-"""The only package that knows MicroPython from CircuitPython. It also imports on CPython."""
+"""The only package that knows MicroPython from CircuitPython. It also imports on CPython.
+
+`hal` holds the pins, buses and services of the runtime. Nothing touches hardware on import.
+"""
 
 import sys
 
@@ -7,6 +10,11 @@ if sys.implementation.name == "micropython":
 
     from micropython import const
 else:
-    from device.platform.portable import const, sleep_ms, ticks_add, ticks_diff, ticks_ms
+    from device.platform.portable import const, sleep_ms, ticks_add, ticks_diff, ticks_ms  # type: ignore
 
-__all__ = ("const", "sleep_ms", "ticks_add", "ticks_diff", "ticks_ms")
+if sys.implementation.name == "circuitpython":
+    from device.platform import circuit as hal
+else:
+    from device.platform import micro as hal  # type: ignore[no-redef]
+
+__all__ = ("const", "hal", "sleep_ms", "ticks_add", "ticks_diff", "ticks_ms")

@@ -1,0 +1,177 @@
+"""Pins, buses and services on CircuitPython. `micro.py` offers the same on MicroPython."""
+
+import errno
+import sys
+
+from device.platform.portable import sleep_ms
+
+if sys.implementation.name == "circuitpython":
+    import analogio
+    import bitbangio
+    import board
+    import busio
+    import digitalio
+    import microcontroller
+    import pwmio
+    import supervisor
+    import usb_cdc
+    from watchdog import WatchDogMode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_I2C_HZ = 100_000  # the SPS30's limit
+_I2C_TIMEOUT_US = 10_000
+_RESERVED_ADDRESS = 0x7F
+_UART_BUFFER = 256
+
+_uarts: "dict[str, _Uart]" = {}
+
+
+def output_pin(pin: "Any", level: int) -> "Callable[[int], object]":
+    line = digitalio.DigitalInOut(getattr(board, pin))
+    line.switch_to_output(bool(level))
+
+    def set_level(level: int) -> None:
+        line.value = bool(level)
+
+    return set_level
+
+
+def input_pin(pin: "Any") -> "Callable[[], int]":
+    line = digitalio.DigitalInOut(getattr(board, pin))
+    line.switch_to_input(digitalio.Pull.UP)
+    return lambda: int(line.value)
+
+
+def tone_pin(pin: "Any", hz: int) -> "Callable[[int], object]":
+    pwm = pwmio.PWMOut(getattr(board, pin), duty_cycle=0, frequency=hz)
+
+    def set_on(on: int) -> None:
+        pwm.duty_cycle = 0x8000 if on else 0
+
+    return set_on
+
+
+def analog_pin(pin: "Any") -> "Callable[[], int]":
+    """A reader of millivolts."""
+    adc = analogio.AnalogIn(getattr(board, pin))
+    full_scale_mv = round(adc.reference_voltage * 1000)
+    return lambda: adc.value * full_scale_mv >> 16
+
+
+def watchdog(timeout_ms: int) -> "Callable[[], object]":
+    timer = microcontroller.watchdog
+    assert timer is not None
+    timer.timeout = timeout_ms / 1000
+    timer.mode = WatchDogMode.RESET
+    return timer.feed
+
+
+def every(period_ms: int, callback: "Callable[[], object]") -> bool:
+    """CircuitPython has no timers: the caller must keep running, and can ask what was `typed`."""
+    return False
+
+
+def typed() -> str:
+    waiting = supervisor.runtime.serial_bytes_available
+    return sys.stdin.read(waiting) if waiting else ""
+
+
+def reset() -> None:
+    microcontroller.reset()
+
+
+def reset_cause() -> str:
+    reason, reasons = microcontroller.cpu.reset_reason, microcontroller.ResetReason
+    if reason in (reasons.POWER_ON, reasons.BROWNOUT, reasons.UNKNOWN):
+        return "power"
+    return "watchdog" if reason == reasons.WATCHDOG else "reset"
+
+
+# A TimeAlarm is set in float seconds, and on the RP2040 in whole ones: it cannot end a 500 ms slot.
+light_sleep_ms = sleep_ms
+
+
+def unique_id() -> bytes:
+    return bytes(microcontroller.cpu.uid)
+
+
+class _Uart:
+    def __init__(self, tx: str, rx: str) -> None:
+        port = busio.UART(
+            getattr(board, tx), getattr(board, rx), timeout=0, receiver_buffer_size=_UART_BUFFER
+        )
+        self.port = port
+        self.read, self.readinto, self.write = port.read, port.readinto, port.write
+
+    def any(self) -> int:
+        return self.port.in_waiting
+
+
+def uart(bus: int, tx: "Any", rx: "Any", baud: int) -> "Any":
+    if tx not in _uarts:  # a pin can be claimed only once
+        _uarts[tx] = _Uart(tx, rx)
+    _uarts[tx].port.baudrate = baud
+    return _uarts[tx]
+
+
+def read_store(name: str, offset: int, size: int) -> bytes:
+    return bytes(microcontroller.nvm[offset : offset + size]) if microcontroller.nvm else b""
+
+
+def write_store(name: str, offset: int, data: bytes) -> None:
+    nvm = microcontroller.nvm
+    if not nvm or offset + len(data) > len(nvm):
+        raise OSError(errno.EIO)
+    try:
+        nvm[offset : offset + len(data)] = data
+    except RuntimeError:
+        raise OSError(errno.EIO)
+
+
+def console() -> "Callable[[bytes, int], bool]":
+    """A writer of CR LF lines to the REPL's port. Unlike `print`, it never waits for a reader."""
+    port = usb_cdc.console
+    if port is None:
+        return lambda buffer, length: False
+    port.write_timeout = 0.005  # enough for a reader to take a line longer than the port's buffer
+    return lambda buffer, length: port.connected and port.write(buffer[:length]) == length
+
+
+class I2C:
+    """`port` has `writeto` and `readfrom_into`, and is None while the bus is out of use.
+
+    The bus is driven in software, because on the RP2040 `busio` waits a second for a held one.
+    """
+
+    def __init__(self, bus: int, sda: "Any", scl: "Any") -> None:
+        self._sda = getattr(board, sda)
+        self._scl = getattr(board, scl)
+        self._driver: bitbangio.I2C | None = None
+        self.port: Any = None
+
+    def revive(self) -> None:
+        """Check the lines, and free them if need be."""
+        self._driver = self._driver or self._open()
+        self.port = self._driver if self._driver and _is_free(self._driver) else None
+
+    def _open(self) -> "bitbangio.I2C | None":
+        with digitalio.DigitalInOut(self._scl) as clock:
+            clock.switch_to_input(digitalio.Pull.UP)
+            if not clock.value:  # the driver would raise, and keep the pins
+                return None
+        driver = bitbangio.I2C(self._scl, self._sda, frequency=_I2C_HZ, timeout=_I2C_TIMEOUT_US)
+        driver.try_lock()
+        return driver
+
+
+def _is_free(driver: "bitbangio.I2C") -> bool:
+    """Only a held data line answers the reserved address, and asking clocks it out: all ones, then a stop."""
+    try:
+        driver.readfrom_into(_RESERVED_ADDRESS, bytearray(1))
+    except OSError as error:
+        return error.errno == errno.ENODEV
+    return False

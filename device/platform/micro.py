@@ -1,0 +1,162 @@
+"""Pins, buses and services on MicroPython. `circuit.py` offers the same on CircuitPython."""
+
+import sys
+
+from device.platform import const, ticks_diff, ticks_ms
+
+if False:  # for the type checker; the compiler drops it
+    from collections.abc import Callable
+    from typing import Any
+
+try:
+    import machine
+except ImportError:  # CPython and WebAssembly, where only the detection code runs
+    pass
+
+_I2C_HZ = const(100_000)  # the SPS30's limit
+_I2C_TIMEOUT_US = const(20_000)
+_BUS_CLEAR_PULSES = const(9)  # I2C specification, section 3.1.16
+_CONSOLE_CHUNK = const(32)
+_CONSOLE_WAIT_MS = const(2)
+_CONSOLE_STALL_MS = const(150)
+_CONSOLE_REST_LINES = const(30)
+
+_timer = None
+
+
+def output_pin(pin: "Any", level: int) -> "Callable[[int], object]":
+    return machine.Pin(pin, machine.Pin.OUT, value=level).value
+
+
+def input_pin(pin: "Any") -> "Callable[[], int]":
+    return machine.Pin(pin, machine.Pin.IN, machine.Pin.PULL_UP).value
+
+
+def tone_pin(pin: "Any", hz: int) -> "Callable[[int], object]":
+    pwm = machine.PWM(machine.Pin(pin), freq=hz, duty_u16=0)
+    return lambda on: pwm.duty_u16(0x8000 if on else 0)
+
+
+def analog_pin(pin: "Any") -> "Callable[[], int]":
+    """A reader of millivolts."""
+    adc = machine.ADC(machine.Pin(pin))
+    if sys.platform == "esp32":  # its converter is not linear, but it is calibrated
+        adc.atten(adc.ATTN_11DB)
+        return lambda: adc.read_uv() // 1000
+    return lambda: adc.read_u16() * 3300 >> 16
+
+
+def watchdog(timeout_ms: int) -> "Callable[[], object]":
+    return machine.WDT(timeout=timeout_ms).feed
+
+
+def every(period_ms: int, callback: "Callable[[], object]") -> bool:
+    """Call back from a timer, also at the prompt. A later call replaces this one."""
+    global _timer
+    if _timer is None:
+        _timer = machine.Timer(0 if sys.platform == "esp32" else -1)
+    _timer.init(mode=machine.Timer.PERIODIC, period=period_ms, callback=lambda _: callback())
+    return True
+
+
+def reset() -> None:
+    machine.reset()
+
+
+def reset_cause() -> str:
+    cause = machine.reset_cause()
+    return "power" if cause == machine.PWRON_RESET else "watchdog" if cause == machine.WDT_RESET else "reset"
+
+
+def light_sleep_ms(duration_ms: int) -> None:
+    if duration_ms > 0:  # on the ESP32, zero means for ever
+        machine.lightsleep(duration_ms)
+
+
+def unique_id() -> bytes:
+    return machine.unique_id()
+
+
+def uart(bus: int, tx: "Any", rx: "Any", baud: int) -> "Any":
+    return machine.UART(bus, baudrate=baud, tx=machine.Pin(tx), rx=machine.Pin(rx), timeout=0)
+
+
+def read_store(name: str, offset: int, size: int) -> bytes:
+    try:
+        with open(name, "rb") as file:
+            length = file.seek(0, 2)
+            file.seek(0)
+            return file.read(min(length, size))
+    except OSError:
+        return b""
+
+
+def write_store(name: str, offset: int, data: bytes) -> None:
+    import os
+
+    try:
+        os.mkdir(name[: name.rfind("/")])
+    except OSError:  # it exists, or the write will say what is wrong
+        pass
+    with open(name, "wb") as file:
+        file.write(data)
+
+
+def console() -> "Callable[[bytes, int], bool]":
+    """A writer of CR LF lines to the REPL's port, which drops them when nobody reads it.
+
+    A write to USB waits 500 ms for room, and polling promises one byte of room only. The port's
+    buffer and packets are whole chunks long, so when every write is too, any room is room enough.
+    """
+    import select
+
+    poller = select.poll()
+    poller.register(sys.stdout, select.POLLOUT)
+    resting = 0
+
+    def send(buffer: bytes, length: int) -> bool:
+        nonlocal resting
+        if resting:
+            resting -= 1
+            return False
+        line = bytes(buffer[: length - 2]) + b" " * (-length % _CONSOLE_CHUNK) + b"\r\n"
+        for start in range(0, len(line), _CONSOLE_CHUNK):
+            if not poller.poll(_CONSOLE_WAIT_MS):
+                return False
+            began = ticks_ms()
+            sys.stdout.buffer.write(line[start : start + _CONSOLE_CHUNK])
+            # The ESP32 always polls as writable, so there a stall can only be noticed afterwards.
+            if sys.platform == "esp32" and ticks_diff(ticks_ms(), began) > _CONSOLE_STALL_MS:
+                resting = _CONSOLE_REST_LINES
+                return False
+        return True
+
+    return send
+
+
+class I2C:
+    """`port` has `writeto` and `readfrom_into`, and is None while the bus is out of use."""
+
+    def __init__(self, bus: int, sda: "Any", scl: "Any") -> None:
+        self._bus = bus
+        self._sda = machine.Pin(sda)  # without a mode, a pin stays with its peripheral
+        self._scl = machine.Pin(scl)
+        self.port: Any = None
+
+    def revive(self) -> None:
+        """Check the lines, as a transfer on a held bus can outlast its timeout; free them if need be."""
+        sda, scl = self._sda, self._scl
+        if self.port and sda.value() and scl.value():
+            return
+        self.port = None
+        for pin in (sda, scl):
+            pin.init(pin.OPEN_DRAIN, pin.PULL_UP, value=1)
+        for _ in range(_BUS_CLEAR_PULSES):
+            if sda.value():
+                break
+            scl.value(0)  # each call outlasts the 5 µs half period
+            scl.value(1)
+        sda.value(0)  # a start, then a stop
+        sda.value(1)
+        if sda.value() and scl.value():
+            self.port = machine.I2C(self._bus, sda=sda, scl=scl, freq=_I2C_HZ, timeout=_I2C_TIMEOUT_US)

@@ -1,0 +1,18 @@
+"""SHT31: temperature and humidity."""
+
+from device.platform import adafruit
+from device.reading import HUMIDITY, TEMPERATURE
+from device.sensors.sensor import Sensor
+
+_Driver = adafruit.load("adafruit_sht31d").SHT31D
+
+
+class Sht31(Sensor):
+    SLOTS = (TEMPERATURE, HUMIDITY)
+
+    def connect(self) -> None:
+        self.driver = self.find(_Driver, 0x44, 0x45)
+
+    def measure(self) -> None:
+        celsius, percent = self.driver._read()  # its public properties would each start a conversion
+        self.publish(round(celsius * 100), round(percent * 100))

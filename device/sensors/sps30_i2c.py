@@ -1,0 +1,60 @@
+"""SPS30 over I2C: 16-bit commands, and a CRC after each 16-bit word."""
+
+from device.platform import adafruit, const, sleep_ms
+from device.sensors.sps30 import STATUS, Sps30
+
+_ADDRESS = const(0x69)
+_COMMAND_MS = const(20)  # the longest that any of these commands takes
+
+# In the order of the actions in `sps30`: the request with its CRCs, then the words that come back
+_COMMANDS = (
+    b"\x00\x10\x03\x00\xac\x00",
+    b"\x01\x04\x00",
+    b"\xd1\x00\x01",
+    b"\x80\x04\x02",
+    b"\x80\x04\x00\x00\x81\x00\x00\x81\x00",
+    b"\x56\x07\x00",
+    b"\xd2\x06\x02",
+)
+_CRC_OF_NIBBLE = b"\x00\x31\x62\x53\xc4\xf5\xa6\x97\xb9\x88\xdb\xea\x7d\x4c\x1f\x2e"  # polynomial 0x31
+
+
+def checked_words(reply: "bytes | bytearray") -> bytes:
+    """The words without their CRCs."""
+    words = bytearray()
+    table = _CRC_OF_NIBBLE
+    for start in range(0, len(reply), 3):
+        crc = 0xFF
+        for index in range(start, start + 2):
+            words.append(reply[index])
+            crc ^= reply[index]
+            crc = (crc << 4 & 0xFF) ^ table[crc >> 4]
+            crc = (crc << 4 & 0xFF) ^ table[crc >> 4]
+        if crc != reply[start + 2]:
+            raise ValueError
+    return bytes(words)
+
+
+class Sps30I2c(Sps30):
+    def command(self, action: int) -> bytes:
+        command = _COMMANDS[action]
+        reply = checked_words(self._exchange(command[:-1], command[-1], _COMMAND_MS))
+        if action == STATUS:
+            self._exchange(b"\xd2\x10", 0, _COMMAND_MS)  # clear it, as a stopped fan latches
+        return reply
+
+    def fetch(self) -> "bytes | None":
+        # Without the ready flag, it would repeat its old values for ever.
+        if not checked_words(self._exchange(b"\x02\x02", 1, 0))[1]:
+            return None
+        reply = self._exchange(b"\x03\x00", 20, 0)
+        return checked_words(reply[:12] + reply[24:42])
+
+    def _exchange(self, request: bytes, words: int, wait_ms: int) -> bytearray:
+        reply = bytearray(3 * words)
+        with adafruit.I2CDevice(self.sensor.bus, _ADDRESS) as device:
+            device.write(request)
+            sleep_ms(wait_ms)
+            if words:
+                device.readinto(reply)
+        return reply
