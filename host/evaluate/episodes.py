@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from device.detect.floor import STEPS, accumulate
+from device.detect.floor import STEPS
+from host.graph.floating import runs
 
 Flags = NDArray[np.bool_]
 
@@ -19,12 +19,11 @@ def accumulated(high: Flags, fresh: Flags | None = None) -> Flags:
     """For each second, whether the board's accumulator is full. It steps on `fresh` seconds only."""
     steps = high if fresh is None else high[fresh]
     full = np.zeros(len(steps) + 1, bool)
-    # The count is zero everywhere but within STEPS of a high step, so only those need the loop.
-    near = np.flatnonzero(sliding_window_view(np.pad(steps, (STEPS + 1, 0)), STEPS + 1).any(axis=1)[1:])
-    count, counts = 0, []
-    for is_high in steps[near].tolist():
-        counts.append(count := accumulate(count, is_high))
-    full[near + 1] = np.array(counts) == STEPS
+    count = last_stop = 0
+    for start, stop in runs(steps):
+        count = max(0, count - (start - last_stop))
+        full[start + max(1, STEPS - count) : stop + 1] = True
+        count, last_stop = min(STEPS, count + stop - start), stop
     return full[1:] if fresh is None else full[np.cumsum(fresh)]
 
 
