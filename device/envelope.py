@@ -3,8 +3,7 @@
 import json
 from binascii import crc32
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+if False:  # for the type checker; the compiler drops it
     from typing import Any
 
 

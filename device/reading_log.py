@@ -1,15 +1,14 @@
 """The optional log of readings: a ring of files, of which the oldest is dropped when the newest is full.
 
-A file is MAGIC and then rows: a time, and the values of a reading's first slots. The board has no clock, so the
-time counts the seconds spent logging, and leaves a gap at each restart.
+A file is MAGIC and then rows: a time, and the values of a reading's first slots. The board has no clock, so
+the time counts the seconds spent logging, and leaves a gap at each restart.
 """
 
 import struct
 
 from device.reading import NC2_5
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+if False:  # for the type checker; the compiler drops it
     from typing import Any
 
     from device.status import Status

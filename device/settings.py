@@ -2,8 +2,7 @@
 
 import json
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+if False:  # for the type checker; the compiler drops it
     from typing import Any
 
 # (default, lowest, highest)

@@ -17,4 +17,4 @@ class Status:
         self.scores: list[tuple[str, int]] = []  # (model, thousandths or -1), the alarm's model first
         self.event_class: str | None = None
         self.confidence = 0  # thousandths
-        self.verified = False
+        self.verifying = False

@@ -7,7 +7,7 @@ from device.reading import NC2_5
 from host.data.channels import CHANNELS
 
 NODE_CHANNELS = {name: channel for name, channel in CHANNELS.items() if channel.slot <= NC2_5}
-_FLAG_BITS = ("hushed", "testing", "low_battery", "verified")
+_FLAG_BITS = ("hushed", "testing", "low_battery", "verifying")
 
 
 class Sample(NamedTuple):

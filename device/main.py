@@ -1,0 +1,56 @@
+"""The firmware's entry point and its loop: two 500 ms slots a second, each of which sets the pins first."""
+
+from device.journal import Journal
+from device.node import Node
+from device.platform import const, hal, sleep_ms, ticks_add, ticks_diff, ticks_ms
+
+_SLOT_MS = const(500)
+_POLL_MS = const(50)  # also the time that a round of polling may take
+
+
+def _wait(node: Node, deadline: int) -> None:
+    while (left_ms := ticks_diff(deadline, ticks_ms())) > _POLL_MS:
+        if node.may_sleep():
+            hal.light_sleep_ms(left_ms)
+        else:
+            sleep_ms(_POLL_MS)
+        if ticks_diff(deadline, ticks_ms()) >= _POLL_MS:
+            node.poll()
+    sleep_ms(max(0, left_ms))
+
+
+def _loop(node: Node) -> None:
+    # Each deadline comes from the one before and not from the clock, so lateness never adds up.
+    deadline = ticks_ms()
+    slots = node.sample, node.service
+    while True:
+        for work in slots:
+            node.signals.start_slot()
+            node.feed()
+            work()
+            node.poll()
+            deadline = ticks_add(deadline, _SLOT_MS)
+            _wait(node, deadline)
+        # After a stall, skip what was missed: a burst of samples would fill the accumulators.
+        missed_s = max(0, ticks_diff(ticks_ms(), deadline)) // 1000
+        deadline = ticks_add(deadline, 1000 * missed_s)
+        node.status.time_s += 1 + missed_s
+
+
+def run() -> None:
+    """Detect until Ctrl-C. After any other exception the board restarts."""
+    node = None
+    try:
+        node = Node(Journal())
+        _loop(node)
+    except KeyboardInterrupt:
+        from device.prompt import take_over
+
+        take_over(node)
+    except Exception as error:  # noqa: BLE001  a detector that waits at the prompt detects nothing
+        try:
+            from device.prompt import report_crash
+
+            report_crash(node, error)
+        finally:
+            hal.reset()

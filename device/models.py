@@ -1,0 +1,25 @@
+"""Imports the frozen models that were flashed with the firmware."""
+
+from binascii import crc32
+
+import node_config
+
+if False:  # for the type checker; the compiler drops it
+    from device.detect.frozen import FrozenModel
+
+
+def _file_crc(name: str) -> int:
+    crc = 0
+    path = node_config.__file__
+    with open(path[: path.rfind("/") + 1] + name, "rb") as file:
+        while block := file.read(256):
+            crc = crc32(block, crc)
+    return crc
+
+
+def load_model(name: str, crc: int) -> "FrozenModel | None":
+    """None if it is damaged. The CRC comes first: damaged native code would crash the board, not raise."""
+    try:
+        return __import__(name.split(".")[0]) if _file_crc(name) == crc else None
+    except Exception:  # noqa: BLE001  no model may stop the floor
+        return None

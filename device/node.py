@@ -1,0 +1,205 @@
+"""The work of each slot: from the sensors to the pin, then everything that can wait."""
+
+import node_config
+
+from device.button import Button
+from device.detect import memory
+from device.detect.detector import ALARM, NORMAL, STATES, Detector
+from device.detect.screen import FAULTS, Screen
+from device.journal import Journal
+from device.links.serial import telemetry
+from device.models import load_model
+from device.platform import const, hal
+from device.reading import SLOTS, new_reading
+from device.sensors import FAULT_KINDS, NAMES, Sensors
+from device.settings import read_settings
+from device.signals import Signals
+from device.status import Status
+
+if False:  # for the type checker; the compiler drops it
+    from typing import Any
+
+WATCHDOG_MS = const(8000)
+_RELOAD_S = const(30)
+_TEST_S = const(4)  # one round of temporal-3
+
+
+class Node:
+    def __init__(self, journal: Journal) -> None:
+        wiring = node_config.WIRING
+        self.journal = journal
+        self.status = status = Status()
+        self.measured = new_reading()
+        self.settings: dict[str, Any] = {}
+        self.feed: Any = bool  # does nothing until there is a watchdog
+        self.extras: Any = None
+        self.test_faults: list[tuple[str, str]] = []
+        self._send = hal.console()
+        self._logged_faults: list[tuple[str, str]] = []
+        self._screen = Screen()
+        self._screen_flags = 0
+        self._damage: list[tuple[str, str]] = []
+        self._models: list[Any] = []
+        self._namer: Any = None
+        self._logged_state = NORMAL
+        self._hush_until_s = self._test_until_s = 0
+        self._button = None if wiring.get("button") is None else Button(wiring["button"])
+        self.sensors = Sensors(wiring["sensors"], wiring["i2c"], wiring["uart"], wiring["particles"])
+
+        stored = journal.open()
+        reset_cause = hal.reset_cause()
+        journal.log(0, "boot " + reset_cause)
+        self._load(stored.get("detector", ()))
+        status.state = self.detector.state
+        self.signals = Signals(wiring, status)
+        self.sensors.start(stored.get("sgp30"), reset_cause == "power")
+
+    def _load(self, remembered: "Any") -> None:
+        """Read settings and models. This is tried again for as long as one of them is damaged."""
+        settings, sound = read_settings()
+        if settings["watchdog"] and self.feed is bool:
+            self.feed = hal.watchdog(WATCHDOG_MS)
+        self._damage = [] if sound else [("settings", "corrupt")]
+        models = []
+        for entry in node_config.MODELS:
+            self.feed()
+            models.append(entry and load_model(*entry))
+            if entry and not models[-1]:
+                self._damage.append((entry[0].split(".")[0], "corrupt"))
+        if settings == self.settings and models == self._models:
+            return
+        self.settings, self._models = settings, models
+        self.detector = Detector(
+            models[0], models[1], settings["floor_pm2_5"], settings["floor_temperature_c"]
+        )
+        memory.restore(self.detector, remembered)
+        if models[2]:
+            from device.detect.naming import Namer
+
+            self._namer = Namer(models[2])
+        if settings["links"] or settings["log_readings_s"] or node_config.WIRING.get("battery") is not None:
+            from device.extras import Extras
+
+            self.extras = self.extras or Extras(node_config.WIRING)
+            self.extras.configure(settings)
+
+    def decide(self) -> None:
+        """From the reading to the pin. Nothing here allocates."""
+        status = self.status
+        reading = status.reading
+        for slot in range(SLOTS):
+            reading[slot] = self.measured[slot]
+        self._screen_flags = self._screen.step(reading)
+        status.state = self.detector.step(reading, self._screen_flags)
+        self.signals.set_alarm_pin()
+
+    def measure(self) -> None:
+        self.sensors.sample(self.measured)
+        self.decide()
+        self._describe()
+        self.status.faults = self._faults()
+
+    def sample(self) -> None:
+        """The first slot of each second."""
+        status = self.status
+        self.measure()
+        self._check_hush()
+        self._log_changes()
+        line = telemetry(status, self.measured)
+        self._send(line, len(line))
+        if self.journal.is_due() or self.sensors.memory_changed:
+            self.save()
+        if status.testing:
+            from device.self_test import step
+
+            step(self, self._models, self._test_until_s - status.time_s)
+
+    def service(self) -> None:
+        """The second slot."""
+        status = self.status
+        calm = status.state == NORMAL
+        self.signals.chirp_if_due()
+        self.sensors.service(calm)
+        if self._damage and calm and status.time_s % _RELOAD_S == _RELOAD_S - 1:
+            self._load(memory.save(self.detector))
+
+    def poll(self) -> None:
+        """Between slots: the button and the links."""
+        status = self.status
+        if self._button and self._button.pressed(status.time_s):
+            if status.state == NORMAL and not status.testing:
+                status.testing = True
+                self._test_until_s = status.time_s + _TEST_S
+            elif status.state == ALARM and not self.detector.dismiss():
+                self._hush()
+        if self.extras and self.extras.poll(status) and status.state == ALARM:
+            self._hush()
+
+    def may_sleep(self) -> bool:
+        # Light sleep stops PWM and loses what a UART receives.
+        status = self.status
+        quiet = self.settings["light_sleep"] and status.state == NORMAL and not status.testing
+        return quiet and self.sensors.may_sleep() and (not self.extras or self.extras.may_sleep())
+
+    def _hush(self) -> None:
+        status = self.status
+        if not status.hushed:
+            status.hushed = True
+            # The sounder starts again in the slot after the sample that ends the hush.
+            self._hush_until_s = status.time_s + self.settings["hush_s"] - 1
+            self.detector.mark()
+            self.log("hushed")
+
+    def _check_hush(self) -> None:
+        status = self.status
+        if status.hushed:
+            over = status.state != ALARM or status.time_s >= self._hush_until_s or self.detector.worse
+            status.hushed = not (over or (self._button and self._button.stuck))
+
+    def _describe(self) -> None:
+        status, detector, namer = self.status, self.detector, self._namer
+        status.cause = detector.cause or None
+        status.scores = [(s.model.NAME, s.score) for s in (detector.alarm, detector.warning) if s.model]
+        status.testing = status.testing and status.state == NORMAL
+        if namer:
+            namer.step(status.reading, status.state)
+            status.event_class = namer.label or None
+            status.confidence = namer.confidence
+            status.verifying = namer.verifying
+
+    def _faults(self) -> "list[tuple[str, str]]":
+        faults = [(NAMES[n], FAULT_KINDS[kind]) for n, kind in enumerate(self.sensors.faults) if kind]
+        faults += [fault for bit, fault in enumerate(FAULTS) if self._screen_flags >> bit & 1]
+        faults += self._damage
+        for model, user in zip(self._models, (self.detector.alarm, self.detector.warning, self._namer)):
+            if model and user.failed:
+                faults.append((model.NAME, "error"))
+        if self.journal.fault:
+            faults.append(("storage", self.journal.fault))
+        if self._button and self._button.stuck:
+            faults.append(("button", "stuck"))
+        return faults + self.test_faults + (self.extras.faults() if self.extras else [])
+
+    def _log_changes(self) -> None:
+        status = self.status
+        if status.state != self._logged_state:
+            self.journal.urgent = ALARM in (status.state, self._logged_state)
+            self._logged_state = status.state
+            self.log("%s %s" % (STATES[status.state], status.cause))
+        faults, logged = status.faults + [("battery", "low")] * status.low_battery, self._logged_faults
+        for verb, now, before in ("fault", faults, logged), ("recovered", logged, faults):
+            for fault in now:
+                if fault not in before:
+                    self.log(verb + " %s %s" % fault)
+        self._logged_faults = faults
+
+    def log(self, text: str) -> None:
+        self.journal.log(self.status.time_s, text)
+
+    def say(self, text: str) -> None:
+        line = text.encode() + b"\r\n"
+        self._send(line, len(line))
+
+    def save(self) -> None:
+        self.sensors.memory_changed = False
+        self.journal.write({"detector": memory.save(self.detector), "sgp30": list(self.sensors.memory)})

@@ -1,0 +1,45 @@
+"""For the prompt: `from device.repl import sample`, then `sample()`."""
+
+from device import prompt
+from device.detect.detector import STATES
+from device.journal import Journal
+from device.links.serial import channels
+from device.node import Node
+from device.platform import sleep_ms, ticks_add, ticks_diff, ticks_ms
+
+# A recording's column, and the integer steps in its unit, for each slot of a reading.
+COLUMNS = (
+    ("temperature_c", 100),
+    ("humidity_pct", 100),
+    ("pressure_hpa", 1000),
+    ("tvoc_ppb", 1),
+    ("eco2_ppm", 1),
+    ("raw_h2", 1),
+    ("raw_ethanol", 1),
+    ("gas_ohm", 1),
+    ("pm1_0", 100),
+    ("pm2_5", 100),
+    ("nc0_5", 100),
+    ("nc1_0", 100),
+    ("nc2_5", 100),
+)
+
+
+def sample(seconds: int = 5) -> "dict[str, object]":
+    """Read the sensors for long enough to fill the models' medians, and return the last sample, scored."""
+    if not prompt.node:
+        prompt.node = Node(Journal())
+        prompt.stay()
+    node = prompt.node
+    for _ in range(seconds):
+        deadline = ticks_add(ticks_ms(), 1000)
+        node.feed()
+        node.sensors.service(False)
+        sleep_ms(max(0, ticks_diff(deadline, ticks_ms())))
+        node.measure()
+    status = node.status
+    result: dict[str, object] = {"state": STATES[status.state], "faults": status.faults}
+    result["scores"] = {name: score / 1000 if score >= 0 else None for name, score in status.scores}
+    for (name, scale), value in zip(COLUMNS, channels(node.measured)[1]):
+        result[name] = None if value is None else value / scale
+    return result
