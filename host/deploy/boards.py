@@ -16,14 +16,19 @@ Pin = int | str  # a GPIO number on MicroPython, a name in `board` on CircuitPyt
 Runtime = Literal["micropython", "circuitpython"]
 
 
-class I2c(Section):
+class Bus(Section):
     id: int = 0  # CircuitPython picks the peripheral by itself
+
+    def as_tuple(self) -> tuple[Pin, ...]:
+        return tuple(value for _, value in self)
+
+
+class I2c(Bus):
     sda: Pin
     scl: Pin
 
 
-class Uart(Section):
-    id: int = 0
+class Uart(Bus):
     tx: Pin
     rx: Pin
 
@@ -38,8 +43,8 @@ class Pins(Section):
     sounder: Pin | None = None
     battery: Pin | None = None
 
-    def buses(self) -> dict[str, I2c | Uart]:
-        return {name: bus for name, bus in self if isinstance(bus, I2c | Uart)}
+    def buses(self) -> dict[str, Bus]:
+        return {name: bus for name, bus in self if isinstance(bus, Bus)}
 
     def by_role(self) -> dict[str, Pin]:
         """Every pin in use, under its key in the file: "i2c.sda", "alarm"."""

@@ -1,0 +1,25 @@
+"""Arms the watchdog, so that a board whose host goes away restarts by itself. Each command feeds it."""
+
+import sys
+import time
+
+_SECONDS = 8  # the most that an RP2040 allows
+
+if sys.implementation.name == "circuitpython":
+    from microcontroller import reset, watchdog
+    from watchdog import WatchDogMode
+
+    if watchdog.mode is None:
+        watchdog.timeout = _SECONDS
+        watchdog.mode = WatchDogMode.RESET
+else:
+    from machine import WDT, reset
+
+    watchdog = WDT(timeout=_SECONDS * 1000)
+
+feed = watchdog.feed
+
+
+def restart() -> None:
+    time.sleep(0.1)  # lets the acknowledgement leave before USB goes down
+    reset()

@@ -1,0 +1,125 @@
+"""Everything that goes onto one board, built without touching it."""
+
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pprint import pformat
+from typing import Any
+
+from host.deploy.boards import Board, Runtime
+from host.deploy.layout import BOARD_FILE, SETTINGS, SLOTS, start_files
+from host.deploy.lineup import Lineup, choose_models
+from host.deploy.probe import Target
+from host.deploy.settings import Settings
+from host.deploy.sources import firmware_sources
+from host.errors import FirenoseError
+from host.freeze.compiler import compile_mpy
+from host.freeze.frozen import freeze
+from host.graph.model import Model
+from host.profiles import SENSOR_CHANNELS
+
+_compile = lru_cache(maxsize=256)(compile_mpy)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    files: dict[str, bytes]  # by their paths in a slot
+    settings: bytes
+    runtime: Runtime
+    backend: str
+
+    def image(self) -> dict[str, bytes]:
+        """What a first flash leaves on a board, by path from its root."""
+        files = {f"{SLOTS[0]}/{name}": content for name, content in self.files.items()}
+        files |= start_files(self.runtime, SLOTS[0]) | {SETTINGS: self.settings}
+        return {path.lstrip("/"): content for path, content in files.items()}
+
+
+def build_bundle(
+    board: Board,
+    settings: Settings | None = None,
+    lineup: Lineup | None = None,
+    backend: str | None = None,
+    target: Target | None = None,
+) -> Bundle:
+    """The defaults are the shipped models of the `home` profile, for the board's official firmware."""
+    settings, lineup, target = (
+        settings or Settings(),
+        lineup or choose_models(),
+        target or Target.stock(board),
+    )
+    backend = target.choose(backend)
+    sensors = tuple(name for name in lineup.profile.sensors if name not in settings.wiring.without)
+    settings.check_against(board, sensors)
+    files = dict(
+        _module(name, path.read_bytes(), target.mpy)
+        for name, path in firmware_sources(board.runtime, sensors, settings.extra_modules()).items()
+    )
+    models = [
+        _frozen(role, model, backend, target) if model else None
+        for role, model in _fed_models(lineup, sensors).items()
+    ]
+    config = {
+        "PROFILE": lineup.profile_name,
+        "WIRING": _wiring(board, settings, sensors),
+        "MODELS": tuple(model and (model[0], zlib.crc32(model[1])) for model in models),
+    }
+    files |= [*filter(None, models), _module("node_config.py", _config_source(config), target.mpy)]
+    files[BOARD_FILE] = board.model_dump_json().encode()
+    return Bundle(files, settings.to_board(), board.runtime, backend)
+
+
+def _fed_models(lineup: Lineup, sensors: tuple[str, ...]) -> dict[str, Model | None]:
+    """A model that no fitted sensor feeds would never score."""
+    measured = {channel for sensor in sensors for channel in SENSOR_CHANNELS[sensor]}
+    if measured.isdisjoint(lineup.alarm.channels):
+        raise FirenoseError(
+            f"{lineup.alarm.name} reads {', '.join(lineup.alarm.channels)}, which no fitted sensor measures: "
+            "choose another model or profile, or check wiring.without"
+        )
+    roles = {"alarm": lineup.alarm, "warning": lineup.warning, "classifier": lineup.classifier}
+    return {
+        role: model if model and measured & set(model.channels) else None for role, model in roles.items()
+    }
+
+
+def _frozen(role: str, model: Model, backend: str, target: Target) -> tuple[str, bytes]:
+    viper = backend == "fixed" and target.viper
+    source = freeze(model, backend, viper).source.encode()
+    # A board that cannot load our native code compiles the viper source itself.
+    precompiled = bool(target.arch) if viper else target.mpy
+    return _module(f"{role}_model.py", source, precompiled, target.arch if viper else None)
+
+
+def _module(name: str, source: bytes, precompiled: bool, arch: str | None = None) -> tuple[str, bytes]:
+    if not precompiled:
+        return name, source
+    return name.removesuffix(".py") + ".mpy", _compile(source.decode(), name, arch)
+
+
+def _wiring(board: Board, settings: Settings, sensors: tuple[str, ...]) -> dict[str, Any]:
+    pins, fitted = board.pins, settings.wiring
+    wiring: dict[str, Any] = {
+        "sensors": sensors,
+        "particles": fitted.particles,
+        "i2c": pins.i2c.as_tuple(),
+        "uart": pins.particles.as_tuple(),
+        "alarm": pins.alarm,
+        "alarm_active_low": fitted.alarm_active_low,
+        "led": pins.led,
+        "button": pins.button,
+    }
+    if pins.modem:
+        wiring["modem"] = pins.modem.as_tuple()
+    if pins.sounder is not None and fitted.sounder != "none":
+        wiring |= {"sounder": pins.sounder, "sounder_hz": fitted.sounder_hz if fitted.sounder == "pwm" else 0}
+    if fitted.battery_divider:
+        wiring |= {"battery": pins.battery, "battery_divider": fitted.battery_divider}
+    return wiring
+
+
+def _config_source(config: dict[str, Any]) -> bytes:
+    lines = [f"{name} = {pformat(value, sort_dicts=False)}" for name, value in config.items()]
+    return "\n".join(
+        ["# Written by `firenose flash` from the board file, settings and models.", *lines, ""]
+    ).encode()

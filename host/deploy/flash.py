@@ -1,0 +1,146 @@
+"""`firenose flash`: check, probe, bundle, install, restart, and confirm that telemetry flows."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from host.deploy import layout
+from host.deploy.boards import Board, board_names, load_board
+from host.deploy.bundle import Bundle, build_bundle
+from host.deploy.drive import find_drive
+from host.deploy.install import Installed, clear_spare, commit, install
+from host.deploy.lineup import Lineup, choose_models
+from host.deploy.ports import Port, find_port, open_port
+from host.deploy.probe import Probe, Target, check_version, probe
+from host.deploy.session import BoardError, hold
+from host.deploy.settings import DEFAULT_PATH, Settings, from_board, load_settings
+from host.deploy.stores import DriveStore, ReplStore, Store
+from host.deploy.stream import first_sample
+from host.errors import FirenoseError
+from host.node.telemetry import Sample
+
+_REBOOT_S = 15
+_TELEMETRY_S = 30
+_BACKENDS = ("fixed", "ulab")
+
+
+def flash(
+    board: Board,
+    device: str | None = None,
+    settings_path: Path | None = None,
+    profile: str = "home",
+    model: str | None = None,
+    backend: str | None = None,
+    allow_failed_audit: bool = False,
+) -> None:
+    if backend and backend not in _BACKENDS:
+        raise FirenoseError(f"a board cannot run backend {backend!r}: choose {' or '.join(_BACKENDS)}")
+    settings = load_settings(settings_path)
+    lineup = choose_models(profile, model, allow_failed_audit)
+    deploy = _to_drive if board.runtime == "circuitpython" else _over_repl
+    deploy(board, device, settings, lineup, backend)
+
+
+def _over_repl(
+    board: Board, device: str | None, settings: Settings | None, lineup: Lineup, backend: str | None
+) -> None:
+    port = find_port(device)
+    # The board goes back to detecting while the models are frozen, which takes seconds.
+    with hold(port) as session:
+        found = probe(session)
+        _check_match(found, board)
+        print(f"Found {found} at {port.device}.")
+        settings = settings or _kept_settings(ReplStore(session))
+    bundle = _build(board, settings, lineup, backend, found.target)
+    with hold(port, _REBOOT_S) as session:
+        installed = _install(ReplStore(session), bundle)
+    heard = first_sample(port, _TELEMETRY_S)
+    if isinstance(heard, str) and installed.way_back:
+        with hold(port, _REBOOT_S) as session:
+            commit(ReplStore(session), installed.way_back)
+    _report(heard, installed)
+
+
+def _to_drive(
+    board: Board, device: str | None, settings: Settings | None, lineup: Lineup, backend: str | None
+) -> None:
+    drive, port = find_drive(device)
+    store = DriveStore(drive)
+    print(f"Found CircuitPython's drive at {drive}.")
+    bundle = _build(board, settings or _kept_settings(store), lineup, backend, Target.stock(board))
+    installed = _install(store, bundle)
+    if not port:
+        print("Telemetry is unconfirmed, with no serial port found: press reset and run `firenose monitor`.")
+        return
+    _reload(port)
+    heard = first_sample(port, _TELEMETRY_S)
+    if isinstance(heard, str) and installed.way_back:
+        commit(store, installed.way_back)
+        _reload(port)
+    _report(heard, installed)
+
+
+def _reload(port: Port) -> None:
+    """Ctrl-C and then Ctrl-D restart CircuitPython, from its own prompt and from the node's."""
+    with open_port(port, timeout_s=1) as transport:
+        transport.serial.write(b"\x03")
+        transport.read_until(1, b">>> ", timeout_overall=3)
+        transport.serial.write(b"\x04")
+        transport.serial.flush()
+
+
+def _check_match(found: Probe, board: Board) -> None:
+    if not found.could_be(board):
+        fitting = [name for name in board_names() if found.could_be(load_board(name))]
+        advice = f"choose {' or '.join(fitting)}" if fitting else "write a board file for it"
+        raise FirenoseError(f"this is {found}, which is not a {board.title}: {advice}")
+    check_version(found.runtime, found.version)
+
+
+def _kept_settings(store: Store) -> Settings:
+    stored = store.read(layout.SETTINGS)
+    kept = from_board(stored)
+    damaged = "" if stored is None else " and the board's settings are damaged"
+    print(
+        f"No {DEFAULT_PATH} here"
+        + (": keeping the board's settings." if kept else f"{damaged}: using the defaults.")
+    )
+    return kept or Settings()
+
+
+def _build(board: Board, settings: Settings, lineup: Lineup, backend: str | None, target: Target) -> Bundle:
+    print(f"Freezing the models for the {target.choose(backend)} backend.", flush=True)
+    bundle = build_bundle(board, settings, lineup, backend, target)
+    print(f"Parity passed. Profile {lineup.profile_name}; {lineup.alarm.name} drives the alarm.")
+    return bundle
+
+
+def _install(store: Store, bundle: Bundle) -> Installed:
+    try:
+        installed = install(store, bundle)
+    except (BoardError, OSError) as error:
+        with suppress(FirenoseError, OSError):
+            clear_spare(store, bundle.runtime)
+        needed_kb = sum(map(len, bundle.files.values())) // 1000
+        raise FirenoseError(
+            f"cannot write to the board ({error}), so it keeps its old firmware: "
+            f"make its file system writable, with room for {needed_kb} kB in {len(bundle.files)} files"
+        ) from None
+    for path, copy in installed.saved.items():
+        print(f"Saved the board's own {path} as {copy}.")
+    print(
+        f"Sent {len(installed.sent)} files; skipped {len(bundle.files) - len(installed.sent)} unchanged.",
+        flush=True,
+    )
+    return installed
+
+
+def _report(heard: Sample | str, installed: Installed) -> None:
+    if isinstance(heard, str):
+        outcome = "the old firmware was put back" if installed.way_back else "the board is NOT detecting"
+        raise FirenoseError(
+            f"no telemetry within {_TELEMETRY_S} s (last heard: {heard or 'nothing'}), so {outcome}: "
+            "run `firenose doctor`"
+        )
+    print(f"Telemetry is flowing: the state is {heard.state}.")
+    for part, kind in heard.faults:
+        print(f"Fault: {part} {kind}. `firenose doctor` shows what to check.")

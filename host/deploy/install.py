@@ -1,0 +1,104 @@
+"""Installing a bundle so that a cut at any step leaves the old firmware or the new one whole.
+
+The spare slot is filled and read back while the launcher still names the live one. One rename then
+replaces the launcher. The old slot stays, as the way back.
+"""
+
+from itertools import count
+from typing import NamedTuple
+
+from host.deploy.boards import Runtime
+from host.deploy.bundle import Bundle
+from host.deploy.layout import HOME, LAUNCHERS, SETTINGS, SLOTS, start_files
+from host.deploy.stores import Store, sha256, with_progress
+from host.errors import FirenoseError
+
+
+class Installed(NamedTuple):
+    sent: list[str]
+    saved: dict[str, str]  # where each start file that was not ours went
+    way_back: dict[str, bytes]  # `commit` these to undo an update
+
+
+def install(store: Store, bundle: Bundle) -> Installed:
+    live = live_slot(store, bundle.runtime)
+    slot, sent = _place(store, bundle, live)
+    after = start_files(bundle.runtime, slot) | {SETTINGS: bundle.settings}
+    before = {path: content for path in after if (content := store.read(path))}
+    ours = [content for name in SLOTS for content in start_files(bundle.runtime, name).values()]
+    foreign = {path: content for path, content in before.items() if path != SETTINGS and content not in ours}
+    saved = {path: _save(store, path, content) for path, content in foreign.items()}
+    changed = {path: content for path, content in after.items() if content != before.get(path)}
+    commit(store, changed)
+    return Installed(sent, saved, {path: before[path] for path in changed if live and path in before})
+
+
+def live_slot(store: Store, runtime: Runtime) -> str | None:
+    launcher = store.read(LAUNCHERS[runtime]) or b""
+    return next((slot for slot in SLOTS if f'"{slot}"'.encode() in launcher), None)
+
+
+def commit(store: Store, files: dict[str, bytes]) -> None:
+    staged = {path: f"{HOME}/{path.rpartition('/')[2]}.new" for path in files}
+    for path, content in files.items():
+        _write_checked(store, staged[path], content)
+    store.rename([(source, path) for path, source in staged.items()])
+
+
+def clear_spare(store: Store, runtime: Runtime) -> None:
+    """Give the node back the room that a failed copy took."""
+    spare = _spare(live_slot(store, runtime))
+    for name in store.hashes(spare):
+        store.remove(f"{spare}/{name}")
+
+
+def _spare(live: str | None) -> str:
+    return next(slot for slot in SLOTS if slot != live)
+
+
+def _place(store: Store, bundle: Bundle, live: str | None) -> tuple[str, list[str]]:
+    """The slot that now holds the bundle, and the files that had to be sent."""
+    running = store.hashes(live) if live else {}
+    if live and running == _hashes(bundle):
+        return live, []
+    reusable = {digest: f"{live}/{name}" for name, digest in running.items()}
+    return _spare(live), _fill(store, _spare(live), bundle, reusable)
+
+
+def _fill(store: Store, slot: str, bundle: Bundle, reusable: dict[str, str]) -> list[str]:
+    """Make `slot` hold the bundle and nothing else, sending only what the board has nowhere."""
+    wanted, present = _hashes(bundle), store.hashes(slot)
+    for name in present.keys() - wanted.keys():
+        store.remove(f"{slot}/{name}")
+    stale = [name for name in wanted if present.get(name) != wanted[name]]
+    for name in with_progress(stale):
+        if wanted[name] in reusable:
+            store.copy(reusable[wanted[name]], f"{slot}/{name}")
+        else:
+            store.write(f"{slot}/{name}", bundle.files[name])
+    if store.hashes(slot) != wanted:
+        raise _garbled(slot)
+    return [name for name in stale if wanted[name] not in reusable]
+
+
+def _save(store: Store, path: str, content: bytes) -> str:
+    names = (path.replace(".py", f"_saved{number or ''}.py") for number in count())
+    name = next(name for name in names if store.read(name) in (None, content))
+    commit(store, {name: content})
+    return name
+
+
+def _write_checked(store: Store, path: str, content: bytes) -> None:
+    store.write(path, content)
+    if store.read(path) != content:
+        raise _garbled(path)
+
+
+def _hashes(bundle: Bundle) -> dict[str, str]:
+    return {name: sha256(content) for name, content in bundle.files.items()}
+
+
+def _garbled(path: str) -> FirenoseError:
+    return FirenoseError(
+        f"{path} did not read back as it was written, so the board keeps its old firmware: try another cable"
+    )

@@ -1,0 +1,33 @@
+"""Where Firenose sits on a board: two slots of firmware, and a launcher that names the live one."""
+
+from host.deploy.boards import Runtime
+
+HOME = "/firenose"  # the node keeps its state and logs here too
+SETTINGS = f"{HOME}/settings.json"
+SLOTS = (f"{HOME}/a", f"{HOME}/b")
+BOARD_FILE = "board.json"  # in each slot, for `firenose doctor`
+LAUNCHERS: dict[Runtime, str] = {"micropython": "/main.py", "circuitpython": "/code.py"}
+
+_LAUNCHER = """\
+# Starts Firenose. Written by `firenose flash`, which keeps a copy if you change it.
+import sys
+
+sys.path.insert(0, "{slot}")
+from device.main import run
+
+run()
+"""
+_SAFE_MODE = b"""\
+# Written by `firenose flash`. After a brownout, CircuitPython would wait in safe mode and detect nothing.
+import microcontroller
+import supervisor
+
+if supervisor.runtime.safe_mode_reason != supervisor.SafeModeReason.USER:
+    microcontroller.reset()
+"""
+
+
+def start_files(runtime: Runtime, slot: str) -> dict[str, bytes]:
+    """What the runtime itself looks for in the root."""
+    files = {LAUNCHERS[runtime]: _LAUNCHER.format(slot=slot).encode()}
+    return files | {"/safemode.py": _SAFE_MODE} if runtime == "circuitpython" else files

@@ -1,0 +1,1 @@
+"""`firenose monitor`: watch a running node."""

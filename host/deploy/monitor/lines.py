@@ -1,0 +1,27 @@
+"""The monitor's output for pipes and files: one line a sample on stdout, and all else on stderr."""
+
+import json
+import sys
+
+from host.deploy.stream import Connection, Message, Text
+from host.node.telemetry import Sample
+
+
+def show_line(message: Message, as_json: bool) -> None:
+    match message:
+        case Sample():
+            print(json.dumps(message.as_json()) if as_json else plain(message), flush=True)
+        case Text(line) if line:
+            print(f"board: {line}", file=sys.stderr)
+        case Connection(is_up):
+            print("Listening." if is_up else "The board is gone; waiting for it.", file=sys.stderr)
+
+
+def plain(sample: Sample) -> str:
+    numbers = sample.scores | sample.channels | {"battery_v": sample.battery_v}
+    words = [f"{sample.time_s}s", sample.state, *sample.flags, f"alarm_pin={sample.alarm_pin:d}"]
+    words += [
+        f"{key}={text}" for key, text in {"cause": sample.cause, "class": sample.event_class}.items() if text
+    ]
+    words += [f"{name}={value:.10g}" for name, value in numbers.items() if value is not None]
+    return " ".join(words + [f"fault={part}:{kind}" for part, kind in sample.faults])

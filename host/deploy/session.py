@@ -1,0 +1,92 @@
+"""Holding a board at its raw REPL. However a session ends, the board restarts and detects again."""
+
+import ast
+import io
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
+
+from mpremote.transport import TransportError, TransportExecError
+from mpremote.transport_serial import SerialTransport
+
+from host.deploy.ports import Port, open_port
+from host.errors import FirenoseError
+
+_SCRIPTS = Path(__file__).parent / "board"
+_PROMPT_TIMEOUT_S = 4
+_REPLY_TIMEOUT_S = 10
+_LINK_ERRORS = (TransportError, OSError, struct.error)
+
+
+class BoardError(FirenoseError):
+    """Code that we ran on the board raised an exception there."""
+
+
+class Session:
+    def __init__(self, transport: SerialTransport) -> None:
+        self._transport = transport
+        self._loaded = {"lease"}
+        self._run(_script("lease"))
+
+    def call(self, script: str, function: str, *arguments: Any) -> Any:
+        """Call a function from board/<script>.py on the board. Arguments and result are literals."""
+        if script not in self._loaded:
+            self._run("feed()\n" + _script(script))
+            self._loaded.add(script)
+        return ast.literal_eval(self._run(f"feed()\nprint(repr({function}(*{arguments!r})))"))
+
+    def _run(self, code: str) -> str:
+        try:
+            return self._transport.exec(code).decode().strip()
+        except TransportExecError as error:
+            raise BoardError(f"the board reported {error.error_output.strip().splitlines()[-1]}") from None
+        except _LINK_ERRORS:
+            raise FirenoseError(
+                f"lost contact with the board on {self._transport.device_name}, which restarts by itself: "
+                "check its cable and try again"
+            ) from None
+
+
+@contextmanager
+def hold(port: Port, patience_s: float = 0) -> Iterator[Session]:
+    """`patience_s` allows for a board that has just been reset, and is not yet back on the USB bus."""
+    with ExitStack() as stack:
+        transport = _open(stack, port, time.monotonic() + patience_s)
+        _interrupt(transport)
+        stack.callback(_restart, transport)
+        yield Session(transport)
+
+
+def _open(stack: ExitStack, port: Port, deadline: float) -> SerialTransport:
+    while time.monotonic() < deadline:
+        with suppress(FirenoseError):
+            return stack.enter_context(open_port(port.again(), _PROMPT_TIMEOUT_S))
+        time.sleep(0.2)
+    return stack.enter_context(open_port(port.again(), _PROMPT_TIMEOUT_S))
+
+
+def _interrupt(transport: SerialTransport) -> None:
+    # A soft reset frees the heap and ends timers and threads, but a slow boot.py can outlast it.
+    for soft_reset in True, True, False:
+        # mpremote prints whatever it read in place of a prompt.
+        with suppress(*_LINK_ERRORS), redirect_stdout(io.StringIO()):
+            transport.enter_raw_repl(soft_reset, _PROMPT_TIMEOUT_S)
+            transport.serial.timeout = _REPLY_TIMEOUT_S
+            return
+    raise FirenoseError(
+        f"no MicroPython prompt on {transport.device_name}: press the board's reset button and try again, "
+        "or install MicroPython on it (docs/hardware.md)"
+    )
+
+
+def _restart(transport: SerialTransport) -> None:
+    """If this fails, as it does after a cut in mid-command, the watchdog restarts the board."""
+    with suppress(*_LINK_ERRORS), redirect_stdout(io.StringIO()):
+        transport.exec_raw_no_follow("restart()")
+
+
+def _script(name: str) -> str:
+    return (_SCRIPTS / f"{name}.py").read_text(encoding="utf-8")

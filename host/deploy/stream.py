@@ -1,0 +1,71 @@
+"""A running board's telemetry. Nothing here writes to the port, so watching never stops detection."""
+
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from serial import Serial
+
+from host.deploy.ports import Port, open_port
+from host.errors import FirenoseError
+from host.node.telemetry import Sample, parse_line
+
+_POLL_S = 0.1
+_LONGEST_LINE = 4096
+
+
+class Text(NamedTuple):
+    """A line that is not telemetry, such as a boot message or a traceback."""
+
+    line: str
+
+
+class Connection(NamedTuple):
+    is_up: bool
+
+
+Message = Sample | Text | Connection | None  # None: nothing came for a moment
+
+
+def listen(port: Port, must_open: bool = False) -> Generator[Message, None, None]:
+    """Follow a board for ever, through resets and unplugging."""
+    while True:
+        try:
+            with open_port(port, _POLL_S) as transport:
+                must_open = False
+                yield Connection(is_up=True)
+                yield from _messages(transport.serial)
+        except FirenoseError:
+            if must_open:
+                raise
+        except OSError:
+            yield Connection(is_up=False)
+        time.sleep(_POLL_S)
+        yield None
+        port = port.again()
+
+
+def first_sample(port: Port, timeout_s: float) -> Sample | str:
+    """The next sample or, if none comes in time, the last thing that the board said."""
+    deadline, last_words = time.monotonic() + timeout_s, ""
+    with closing(listen(port)) as messages:
+        while time.monotonic() < deadline:
+            message = next(messages)
+            if isinstance(message, Sample):
+                return message
+            if isinstance(message, Text) and ("Error" in message.line or "Error" not in last_words):
+                last_words = message.line
+    return last_words
+
+
+def _messages(serial: Serial) -> Iterator[Message]:
+    pending = b""
+    while True:
+        *lines, pending = (pending[-_LONGEST_LINE:] + serial.read(serial.in_waiting or 1)).split(b"\n")
+        for line in lines:
+            text = line.decode(errors="replace").strip()
+            # Boot noise can hold escape sequences, which must not reach a terminal.
+            yield parse_line(text) or Text("".join(filter(str.isprintable, text)))
+        if not lines:
+            yield None

@@ -1,0 +1,26 @@
+"""A board's wiring in words."""
+
+from host.deploy.boards import Board, Pin
+
+_GOES_TO = {
+    "i2c.sda": "SDA of the SGP30, BME680, SHT31 and an SPS30 on I2C",
+    "i2c.scl": "SCL of the same sensors",
+    "particles.tx": "RX of a PMS5003, or of an SPS30 on UART",
+    "particles.rx": "TX of that sensor",
+    "modem.tx": "RX of a LoRaWAN modem (optional)",
+    "modem.rx": "TX of that modem",
+    "alarm": "the alarm output: a steady level for a relay driver or a panel",
+    "button": "a push button to ground",
+    "led": "the status LED, through 330 ohms to ground",
+    "sounder": "a buzzer's transistor (optional)",
+    "battery": "the middle of a divider across the battery (optional)",
+}
+
+
+def pin_label(pin: Pin) -> str:
+    return f"GPIO{pin}" if isinstance(pin, int) else pin
+
+
+def describe_wiring(board: Board) -> str:
+    rows = [f"  {pin_label(pin):7} {_GOES_TO[role]}" for role, pin in board.pins.by_role().items()]
+    return "\n".join([f"{board.name}: {board.title} ({board.runtime})", *rows])
