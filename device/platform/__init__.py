@@ -5,12 +5,12 @@
 
 import sys
 
-if sys.implementation.name == "micropython":
-    from time import sleep_ms, ticks_add, ticks_diff, ticks_ms
-
-    from micropython import const
+if sys.implementation.name != "micropython":
+    from device.platform.portable import const, sleep_ms, ticks_add, ticks_diff, ticks_ms
 else:
-    from device.platform.portable import const, sleep_ms, ticks_add, ticks_diff, ticks_ms  # type: ignore
+    from time import sleep_ms, ticks_add, ticks_diff, ticks_ms  # type: ignore[assignment]
+
+    from micropython import const  # type: ignore[assignment]
 
 if sys.implementation.name == "circuitpython":
     from device.platform import circuit as hal

@@ -17,8 +17,7 @@ if sys.implementation.name == "circuitpython":
     import usb_cdc
     from watchdog import WatchDogMode
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+if False:  # for the type checker; the compiler drops it
     from collections.abc import Callable
     from typing import Any
 
@@ -70,7 +69,7 @@ def watchdog(timeout_ms: int) -> "Callable[[], object]":
     return timer.feed
 
 
-def every(period_ms: int, callback: "Callable[[], object]") -> bool:
+def every(period_ms: int, callback: "Callable[[], None]") -> bool:
     """CircuitPython has no timers: the caller must keep running, and can ask what was `typed`."""
     return False
 
@@ -159,10 +158,12 @@ class I2C:
         self.port = self._driver if self._driver and _is_free(self._driver) else None
 
     def _open(self) -> "bitbangio.I2C | None":
-        with digitalio.DigitalInOut(self._scl) as clock:
-            clock.switch_to_input(digitalio.Pull.UP)
-            if not clock.value:  # the driver would raise, and keep the pins
-                return None
+        clock = digitalio.DigitalInOut(self._scl)
+        clock.switch_to_input(digitalio.Pull.UP)
+        is_held = not clock.value
+        clock.deinit()
+        if is_held:  # the driver would raise, and keep the pins
+            return None
         driver = bitbangio.I2C(self._scl, self._sda, frequency=_I2C_HZ, timeout=_I2C_TIMEOUT_US)
         driver.try_lock()
         return driver

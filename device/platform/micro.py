@@ -50,7 +50,7 @@ def watchdog(timeout_ms: int) -> "Callable[[], object]":
     return machine.WDT(timeout=timeout_ms).feed
 
 
-def every(period_ms: int, callback: "Callable[[], object]") -> bool:
+def every(period_ms: int, callback: "Callable[[], None]") -> bool:
     """Call back from a timer, also at the prompt. A later call replaces this one."""
     global _timer
     if _timer is None:

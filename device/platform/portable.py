@@ -10,7 +10,7 @@ try:
 except ImportError:
 
     def ticks_ms() -> int:
-        return time.monotonic_ns() // 1_000_000 & _TICKS_MASK
+        return time.monotonic_ns() // 1_000_000 & _TICKS_MASK  # type: ignore[attr-defined]
 
 
 def const(value: int) -> int:
