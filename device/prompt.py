@@ -72,6 +72,8 @@ def _own_prompt() -> None:
 def _edit(line: str, character: str, names: "dict[str, Any]") -> str:
     if character == "\x04":
         hal.reset()
+    if character == "\x01":  # mpremote asks for the raw REPL, which only the real prompt has
+        raise SystemExit
     if character in "\b\x7f":
         print("\b \b" if line else "", end="")
         return line[:-1]
