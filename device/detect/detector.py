@@ -7,8 +7,8 @@ from device.detect.screen import ON_SPARE, WILD_GAS
 from device.platform import const
 from device.reading import FRESH
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+
+if False:  # for type checkers only
     from array import array
 
     from device.detect.frozen import FrozenModel

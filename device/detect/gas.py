@@ -3,8 +3,8 @@
 from device.platform import const
 from device.reading import ABSENT, ECO2, FRESH, TVOC
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+
+if False:  # for type checkers only
     from array import array
 
 _WARM_UP_S = const(20)  # the datasheet's 15 s, and room for a slow or late logger
@@ -27,7 +27,7 @@ class GasScreen:
         self._tvoc = self._eco2 = ABSENT  # the last values that were believed
         self._last = ABSENT
         self._warming_s = _WARM_UP_S
-        self._leap_s = self._back_s = self._steady_s = 0
+        self._leap_s = self._back_s = self._steady_s = self._swings = 0
 
     def step(self, reading: "array[int]") -> bool:
         """Return whether the gas channels count. After a leap they repeat the values from before it."""
@@ -71,7 +71,9 @@ class GasScreen:
         steady = tvoc < _SATURATED and abs(tvoc - last) <= (last >> 2) + 100
         self._back_s = self._back_s + 1 if back else 0
         self._steady_s = self._steady_s + 1 if steady else 0
-        if self._back_s < _BACK_S and self._steady_s < _STEADY_S:
+        # The more it has swung, the longer it must behave: a wild spell has its calm minutes.
+        self._swings += not steady and tvoc != last and self._swings < _STEADY_S // _BACK_S
+        if self._back_s < _BACK_S * max(1, self._swings) and self._steady_s < _STEADY_S:
             return False
-        self._back_s = self._steady_s = 0
+        self._back_s = self._steady_s = self._swings = 0
         return True

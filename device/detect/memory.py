@@ -2,8 +2,8 @@
 
 from device.platform import const
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+
+if False:  # for type checkers only
     from device.detect.detector import Detector
 
 # version, state, cause, witnesses, three baselines; then for each scorer: ID, count, baselines

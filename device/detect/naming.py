@@ -2,8 +2,8 @@
 
 from device.platform import const
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+
+if False:  # for type checkers only
     from array import array
 
     from device.detect.frozen import FrozenModel

@@ -4,8 +4,8 @@ from device.detect.gas import GasScreen
 from device.platform import const
 from device.reading import ABSENT, FRESH
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+
+if False:  # for type checkers only
     from array import array
 
 # Bit n of the flags is FAULTS[n].
@@ -81,6 +81,8 @@ class _Watch:
             resting = not value and reading[slots[3]] <= 400
         elif slots is _PARTICLES:  # a logger of whole numbers, in clean air
             resting = value <= 2000 and not value % 100 and (second == ABSENT or not second % 100)
+            if resting and value and second == ABSENT:  # some report their lower limit for days
+                return _RESTING_S + 1
         else:  # a logger of tenths
             resting = not value % 10 and (second == ABSENT or not second % 10)
         if resting:

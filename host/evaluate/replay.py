@@ -43,7 +43,11 @@ class Replay:
     faults: list[dict[str, Any]]
     states: NDArray[np.uint8]  # one a second, as are the rest
     scores: NDArray[np.int16]  # the alarm model's, in thousandths; -1 where there is none
-    floor: NDArray[np.bool_]
+    rules: NDArray[np.uint8]  # those of the floor that are tripped
+
+    @property
+    def floor(self) -> NDArray[np.bool_]:
+        return self.rules > 0
 
     @property
     def samples(self) -> int:
@@ -94,8 +98,8 @@ def run_detector(
         flags.append(block.flags)
         reported.append(block.reported)
     faults = _faults(np.concatenate(flags), np.concatenate(reported), profile)
-    states, scores, floor = np.concatenate(run.traces).T
-    return Replay(run.events, faults, states.astype(np.uint8), scores.copy(), floor > 0)
+    states, scores, rules = np.concatenate(run.traces).T
+    return Replay(run.events, faults, states.astype(np.uint8), scores.copy(), rules.astype(np.uint8))
 
 
 class _Run:

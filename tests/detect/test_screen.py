@@ -77,7 +77,7 @@ def test_a_jump_to_the_ceiling_is_a_fault_and_a_warning_that_clear_by_themselves
     bench.play(30, GAS)
     assert set(play_tvoc(bench, [60_000, 9000, 60_000, 3000], 10)) == {WARNING}
     assert (faults(bench), bench.detector.cause) == ([("sgp30", "jump")], "sgp30")
-    assert bench.play(100, GAS)[-1] == NORMAL
+    assert bench.play(200, GAS)[-1] == NORMAL
     assert bench.play(3, GAS | {TVOC: 3000})[-1] == ALARM
 
 
