@@ -1,0 +1,40 @@
+"""The FILE argument and --column option of every command that reads recordings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from host.data.recording import Recording
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="CSV, Excel, an export or a serial capture.", show_default=False),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="CHANNEL=[FILE:]COLUMN",
+        help="Say what a column holds, as in pm2_5=field1 or temp_F=dht.csv:field2. May be repeated.",
+    ),
+]
+
+
+def load(files: Sequence[Path], columns: Sequence[str] | None) -> "Recording":
+    """The files as one recording, joined by time."""
+    from host.data.reader import read_recording
+
+    return read_recording(files, columns or (), _tell)
+
+
+def load_each(files: Sequence[Path], columns: Sequence[str] | None) -> "list[Recording]":
+    from host.data.reader import read_recordings
+
+    return read_recordings(files, columns or (), _tell)
+
+
+def _tell(line: str) -> None:
+    typer.echo(line, err=True)

@@ -1,0 +1,151 @@
+"""What a column's name says: which channel it holds, and in which unit."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from host.data.channels import CHANNELS
+
+
+class Unit(NamedTuple):
+    spelling: str  # a pattern over `words`
+    scale: float = 1
+    offset: float = 0
+
+
+class Meaning(NamedTuple):
+    target: str  # a channel, "time", "label", or one of COUNTS_ABOVE
+    unit: str | None  # a key of UNITS[target], when the name states one
+    rank: int  # of two columns for one target, the lower rank wins
+    stem: str  # the name without its unit
+
+
+# A Plantower sensor counts the particles above a size, in 0.1 L.
+COUNTS_ABOVE = ("above0_3", "above0_5", "above1_0", "above2_5")
+
+_MASS = {"µg/m³": Unit("[uμ]?g_?(per_)?m3?"), "mg/m³": Unit("mg_?(per_)?m3?", 1000)}
+_NUMBER = {"/cm³": Unit("(per_)?cm3?|cc")}
+# The project's own unit comes first.
+UNITS = {
+    "time": {
+        "s": Unit("s|secs?|seconds?"),
+        "ms": Unit("ms|msec|millis(econds)?", 1e-3),
+        "µs": Unit("[uμ]s|micros(econds)?", 1e-6),
+        "ns": Unit("ns", 1e-9),
+        "min": Unit("mins?|minutes?", 60),
+        "h": Unit("h|hrs?|hours?", 3600),
+        "days": Unit("days", 86_400),
+    },
+    "temperature_c": {
+        "°C": Unit("(deg(rees)?_?|o)?c|celsius"),
+        "°F": Unit("(deg(rees)?_?|o)?f|fahrenheit", 5 / 9, -160 / 9),
+        "K": Unit("k|kelvin", 1, -273.15),
+    },
+    "humidity_pct": {"%": Unit("pct(_rh)?|percent|rh")},
+    "pressure_hpa": {
+        "hPa": Unit("hpa|mbar|mb|millibars?"),
+        "Pa": Unit("pa|pascals?", 0.01),
+        "kPa": Unit("kpa", 10),
+        "bar": Unit("bar", 1000),
+        "inHg": Unit("in_?hg", 33.8639),
+        "mmHg": Unit("mm_?hg|torr", 1.33322),
+        "psi": Unit("psi", 68.9476),
+    },
+    "tvoc_ppb": {"ppb": Unit("ppb"), "ppm": Unit("ppm", 1000)},
+    "eco2_ppm": {"ppm": Unit("ppm")},
+    "gas_ohm": {"Ω": Unit("ohms?|ω"), "kΩ": Unit("k_?ohms?|kω", 1000)},
+    "pm1_0": _MASS,
+    "pm2_5": _MASS,
+    "nc0_5": _NUMBER,
+    "nc1_0": _NUMBER,
+    "nc2_5": _NUMBER,
+}
+# Ways to say how a stamp is laid out, where its values cannot.
+STAMP_LAYOUTS = ("dmy", "mdy", "ymd", "hhmm", "mmss")
+
+_PM = "(m_?pm|pm|mc|particulate_matter)_?"
+_NC = "(nc|n_?pm|pmc|pn)_?"
+_ABOVE = "(above|gt|particles)_?"
+_MICRONS = "(_?[uμ]?m)?"
+_SPELLINGS = {
+    "temperature_c": "temp(erature?)?|t(?=_(deg_?)?[cf]$)",
+    "humidity_pct": "(rel(ative)?_?)?hum(id(ity)?|i)?|rh",
+    "pressure_hpa": "(baro(metric)?_?)?press(ure)?|pres(?!_\\d)|baro(meter)?|p(?=_[hk]?pa$)",
+    "tvoc_ppb": "t_?vocs?|vocs?|volatile_organic_compounds",
+    "eco2_ppm": "e_?co2|co2_?eq?|co2_equivalent|co2|carbon_dioxide",
+    "raw_h2": "(raw_?)?h2(_?raw)?",
+    "raw_ethanol": "(raw_?)?ethanol(_?raw)?",
+    "gas_ohm": "gas_?res(istance)?|gas(?=$|_?k?_?(ohm|ω))",
+    "nc0_5": f"{_NC}0_?5{_MICRONS}",
+    "nc1_0": f"{_NC}1(_0|p0)?{_MICRONS}",
+    "nc2_5": f"{_NC}2[_p]?5{_MICRONS}",
+    # Adafruit's driver calls PM1.0 "pm10 standard".
+    "pm1_0": f"{_PM}1(_0|p0)?{_MICRONS}|pm10(?=_(standard|env))",
+    "pm2_5": f"{_PM}2[_p]?5{_MICRONS}",
+    "above0_3": f"{_ABOVE}0_?3{_MICRONS}",
+    "above0_5": f"{_ABOVE}0_?5{_MICRONS}",
+    "above1_0": f"{_ABOVE}(1_0|1|10(?=um)){_MICRONS}",
+    "above2_5": f"{_ABOVE}2_?5{_MICRONS}",
+    "photo": "^photo(electric)?$",
+    "ion": "^ion(i[sz]ation)?$",
+    "label": "^labels?$",
+}
+# In order of preference.
+_TIME_SPELLINGS = (
+    "^(date_?time|time_?stamp|created(_at)?|last_changed|utc|epoch|unix(_?time)?)",
+    "^time",
+    "^(date|last_updated|ts)",
+    "date_?time|time_?stamp|time|elapsed|uptime|epoch|utc",
+    "^(t(?=_m?s$)|(?=(millis|ms|seconds|secs?|minutes|hours)$))",
+)
+# Words that make a column something else than the air at the sensor, or give a unit with no fixed factor.
+_OTHER_QUANTITY = re.compile(
+    r"(^|_)(aqi|index|baseline|dew|dewpoint|abs|absolute|cpu|mcu|chip|core|battery|setpoint|target|offset"
+    r"|threshold|limit|status|alarm|score|number|count|feels|apparent|vapou?r|zone|[uμm]?g_?m3?)(_|$)"
+)
+# The floor is defined on a Plantower's CF=1 values, and an SGP30's eCO2 goes before a true CO2 sensor.
+_SECOND_CHOICE = re.compile(r"(^|_)(env|atm|(?<!e_)co2(?!_?e)|carbon_dioxide)(_|$)")
+
+
+def words(name: str) -> str:
+    """`PM2.5 [µg/m³]` as `pm2_5_μg_m3`."""
+    plain = unicodedata.normalize("NFKC", name).lower().replace("%", " pct ").replace(">", " above ")
+    return re.sub(r"[\W_]+", "_", plain).strip("_")
+
+
+def split_unit(target: str, text: str) -> tuple[str | None, str]:
+    """The unit of `target` that some words name, and the other words."""
+    for name, unit in UNITS.get(target, {}).items():
+        if found := re.search(f"(^|_)({unit.spelling})(_|$)", text):
+            return name, f"{text[: found.start()]}_{text[found.end() :]}".strip("_")
+    return None, text
+
+
+def meaning(name: str) -> Meaning | None:
+    text = words(name)
+    if text in CHANNELS or text == "time_s":
+        target = "time" if text == "time_s" else text
+        return Meaning(target, next(iter(UNITS.get(target, [])), None), int(name != text), "_")
+    for target, spelling in _SPELLINGS.items():
+        if found := _match(target, spelling, text):
+            return found._replace(rank=2 if _SECOND_CHOICE.search(text) else 1)
+    for rank, spelling in enumerate(_TIME_SPELLINGS, 1):
+        if found := _match("time", spelling, text):
+            layout = text.rpartition("_")[2]
+            return found._replace(rank=rank, unit=layout if layout in STAMP_LAYOUTS else found.unit)
+    return None
+
+
+def _match(target: str, spelling: str, text: str) -> Meaning | None:
+    # A unit or a sensor's number may follow with no separator: tempF, temp2.
+    joined = "|".join([*(unit.spelling for unit in UNITS.get(target, {}).values()), r"(?<=[a-z])\d"])
+    found = re.search(f"(^|_)({spelling})(?=({joined})?(_|$))", text)
+    if not found:
+        return None
+    before = text[: found.start()]
+    if target == "time" and re.search("h+_?m+|mm_ss", text):  # "Time (h:mm:ss)" is a layout, not a unit
+        return Meaning(target, None, 0, "")
+    unit, after = split_unit(target, text[found.end() :])
+    if _OTHER_QUANTITY.search(f"{before}_{after}"):
+        return None
+    return Meaning(target, unit, 0, f"{before}_{after.strip('_')}")

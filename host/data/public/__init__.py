@@ -1,0 +1,104 @@
+"""The public collections of real recordings."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from host.data.public import blattmann, logs, nist, quito
+from host.data.public.entry import PublicRecording
+from host.data.public.sources import data_folder, public_files
+from host.errors import FirenoseError
+
+__all__ = [
+    "COLLECTIONS",
+    "PublicRecording",
+    "available",
+    "collection",
+    "data_folder",
+    "find",
+    "require_known",
+]
+
+
+class Collection(NamedTuple):
+    read: Callable[[Path], list[PublicRecording]]
+    content: str
+    credit: str
+    licence: str
+
+
+COLLECTIONS = {
+    "blattmann": Collection(
+        blattmann.read,
+        "a quiet room and two smoke events: gas, particles and climate at 1 Hz",
+        "Stefan Blattmann; Kaggle edition by Deep Contractor",
+        "MIT in the author's repository; Kaggle's terms not verified",
+    ),
+    "nazir": Collection(
+        logs.nazir,
+        "5 laboratory fires: gas, climate and a commercial detector",
+        "Nazir, Mosleh, Takruri, Jallad and Alhebsi, Fire 5(1), 2022",
+        "CC BY 4.0, known second-hand",
+    ),
+    "robwiss": Collection(
+        logs.robwiss, "incense and wood smoke in a room: SPS30 and PMS5003", "robwiss/analyze_cadr", "MIT"
+    ),
+    "nist": Collection(
+        nist.read,
+        "17 house fires: photoelectric and ionisation detectors, ceiling temperatures",
+        "Bukowski et al., NIST Technical Note 1455",
+        "US government work",
+    ),
+    "tugraz": Collection(
+        logs.tugraz, "6.7 days of SGP30 background", "Gherman, Cheng, Gomez and Saukh, 2021", "MIT"
+    ),
+    "iiith": Collection(
+        logs.iiith,
+        "11 days in a house with polluted air: particles, gas and climate",
+        "Singh, Kirsur and Dewangan, 2019",
+        "MIT",
+    ),
+    "quito": Collection(
+        quito.read,
+        "145 days of PM2.5 in 38 households, with stove use marked",
+        "Gould et al., Environmental Health Perspectives, 2023",
+        "MIT",
+    ),
+}
+
+
+def available(folder: Path | None = None) -> list[str]:
+    """The collections whose data files are all there."""
+    where = folder or data_folder()
+    return [
+        name
+        for name in COLLECTIONS
+        if all(file.is_in(where) or "LICENSE" in file.name for file in public_files(name))
+    ]
+
+
+def require_known(name: str) -> None:
+    if name not in COLLECTIONS:
+        raise FirenoseError(f"unknown collection {name!r}: choose from {', '.join(COLLECTIONS)}")
+
+
+def collection(name: str, folder: Path | None = None) -> list[PublicRecording]:
+    require_known(name)
+    where = folder or data_folder()
+    if name not in available(where):
+        raise FirenoseError(f"the {name} recordings are not in {where}: run `firenose data fetch {name}`")
+    return list(_read(name, where))
+
+
+@cache
+def _read(name: str, folder: Path) -> list[PublicRecording]:
+    return COLLECTIONS[name].read(folder)
+
+
+def find(name: str, folder: Path | None = None) -> PublicRecording:
+    source = name.partition("/")[0]
+    for entry in collection(source, folder):
+        if entry.name == name:
+            return entry
+    raise FirenoseError(f"no recording {name!r}: `firenose data list {source}` shows their names")

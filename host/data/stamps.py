@@ -1,0 +1,165 @@
+"""Time stamps as seconds: epoch, elapsed, ISO, local dates and times of day."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from host.data.cells import Floats, NumberColumn, has_commas
+from host.data.names import UNITS
+from host.data.table import LINE
+from host.errors import FirenoseError
+
+DAY_S = 86_400
+# Only files on the same clock can be joined.
+UTC, LOCAL, TIME_OF_DAY, ELAPSED = "UTC", "local dates", "times of day", "elapsed time"
+
+_EPOCH_UNITS = ((1e17, 1e-9), (1e14, 1e-6), (1e11, 1e-3), (5e8, 1.0))  # above this value, this unit
+_SPREADSHEET_EPOCH_DAYS = 25_569
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_CLOCK = r"(?<h>\d+):(?<m>\d\d?)(?::(?<s>\d\d?))?(?<fraction>[.,]\d+)?\s*(?:(?<half>[ap])\.?m\.?)?"
+_ZONE = r"(?<zone>[a-z]{1,5})?\s*(?:(?<sign>[-+])(?<zone_h>\d\d?):?(?<zone_m>\d\d)?)?"
+_DATE = r"(?<a>\d{1,4}|[a-z]{3,9})[-/., ]+(?<b>\d\d?|[a-z]{3,9})[-/., ]+(?<c>\d{1,4})\.?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
+_STAMP = rf"^(?:{_WEEKDAY}{_DATE}(?:[t_, ]+|$)(?:at |- )?)?(?:{_CLOCK}\s*{_ZONE})?$"
+_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[Tt_ -]?(\d\d)(\d\d)(\d\d)([Zz]?)$"
+_NUMBER = r"^[-+]?\d[\d\s']*([.,]\d{3})*([.,]\d*)?([eE][-+]?\d+)?\s*[a-z]*$"
+_SUMMER_ZONE = r"^([a-z]{1,2}dt|[cew]est|bst)$"
+
+
+class Stamps(NamedTuple):
+    seconds: Floats  # NaN where a cell is no time
+    clock: str
+
+
+class TimeColumn(NamedTuple):
+    path: Path
+    name: str
+    unit: str | None
+
+    def parse(self, rows: pl.DataFrame) -> Stamps:
+        text = rows[self.name]
+        sample = text.drop_nulls().head(200).str.strip_chars()
+        if sample.str.contains(_COMPACT).any():
+            return self._from_text(text.str.strip_chars().str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6$7"))
+        if 2 * sample.str.contains(_NUMBER).sum() > sample.str.contains(r"\d").sum():
+            return self._from_numbers(rows.select(LINE, text))
+        return _from_iso(text) or self._from_text(text)
+
+    def _ambiguous(self, what: str, *choices: str) -> FirenoseError:
+        options = " or ".join(f"--column 'time_{choice}={self.name}'" for choice in choices)
+        return FirenoseError(
+            f"{self.path}: ambiguous time in {self.name!r}: {what}; say which with {options}"
+        )
+
+    def _from_numbers(self, rows: pl.DataFrame) -> Stamps:
+        column = NumberColumn(self.path, self.name, "time", self.unit)
+        column.add(rows, has_commas(rows))
+        values = column.take()
+        known = values[np.isfinite(values)][:10_000]
+        typical = float(np.median(known)) if len(known) else 0.0
+        if column.unit in UNITS["time"]:
+            scale = UNITS["time"][column.unit].scale
+            return Stamps(values * scale, UTC if typical * scale > _EPOCH_UNITS[-1][0] else ELAPSED)
+        for least, scale in _EPOCH_UNITS:
+            if typical > least:
+                return Stamps(values * scale, UTC)
+        steps = np.diff(np.unique(known))
+        step = float(np.median(steps)) if len(steps) else 1.0
+        if 30_000 < typical < 80_000 and step < 0.05:
+            return Stamps(np.round((values - _SPREADSHEET_EPOCH_DAYS) * DAY_S, 2), LOCAL)
+        if step >= 100:
+            raise self._ambiguous(f"steps of {step:g} could be seconds or milliseconds", "s", "ms")
+        if step < 0.05:
+            raise self._ambiguous(f"steps of {step:g} could be in any unit", "s", "min", "h", "days")
+        return Stamps(values, ELAPSED)
+
+    def _from_text(self, text: pl.Series) -> Stamps:
+        # A spreadsheet puts a time of day on its day zero.
+        plain = text.str.strip_chars().str.to_lowercase().str.replace(r"^1899-12-3\d ", "")
+        parts = plain.str.extract_groups(_STAMP).struct.unnest()
+        if parts["a"].count() <= parts["h"].count() // 2:
+            return self._from_clock(parts)
+        seconds = self._days(parts, text) * DAY_S + np.nan_to_num(_clock_s(parts)) - _zone_s(parts)
+        is_utc = parts["sign"].count() or parts["zone"].is_in(["z", "utc", "gmt"]).any()
+        return Stamps(seconds, UTC if is_utc else LOCAL)
+
+    def _from_clock(self, parts: pl.DataFrame) -> Stamps:
+        seconds, day_s = _clock_s(parts), DAY_S
+        if parts["h"].count() and not parts["s"].count() and self._is_minutes_and_seconds(parts):
+            seconds, day_s = _floats(parts["h"]) * 60 + _floats(parts["m"]) + _fraction(parts), 3600
+        known = np.isfinite(seconds)
+        if known.any() and seconds[known].max() < day_s:
+            steps = np.diff(seconds[known], prepend=seconds[known][0])
+            seconds[known] += day_s * np.cumsum((steps < -day_s / 2) * 1 - (steps > day_s * 0.95))
+        return Stamps(seconds, TIME_OF_DAY)
+
+    def _is_minutes_and_seconds(self, parts: pl.DataFrame) -> bool:
+        if self.unit in ("hhmm", "mmss") or parts["half"].count():
+            return self.unit == "mmss"
+        if parts["fraction"].count():
+            return True
+        example = "{h}:{m}".format(**parts.drop_nulls("h").row(0, named=True))
+        raise self._ambiguous(f"{example} could be hours or minutes", "hhmm", "mmss")
+
+    def _days(self, parts: pl.DataFrame, text: pl.Series) -> Floats:
+        """Days since 1970, in the one order of day and month that fits every row."""
+        orders = [self.unit] if self.unit in ("dmy", "mdy", "ymd") else ["dmy", "mdy"]
+        readings = [_days_in_order(parts, order) for order in orders]
+        most = max(np.isfinite(days).sum() for days in readings)
+        fitting = [days for days in readings if np.isfinite(days).sum() == most]
+        # Within one day the order changes no interval.
+        shift = fitting[0] - fitting[-1]
+        if most and np.nanmax(shift) != np.nanmin(shift):
+            example = text.filter(np.nan_to_num(shift) != 0)[0]
+            raise self._ambiguous(f"the date {example!r} could be day first or month first", "dmy", "mdy")
+        return fitting[0]
+
+
+def _from_iso(text: pl.Series) -> Stamps | None:
+    """The quick way, for a column that is ISO 8601 throughout."""
+    for zone, clock in ("%#z", UTC), (" UTC", UTC), ("", LOCAL):
+        for separator in "T ":
+            layout = f"%Y-%m-%d{separator}%H:%M:%S%.f{zone}"
+            if not text.head(20).str.to_datetime(layout, strict=False).count():
+                continue
+            parsed = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+            if parsed.null_count() == text.null_count() and (parsed.dt.year() > 1900).all():
+                return Stamps(_floats(parsed.dt.epoch("us")) / 1e6, clock)
+    return None
+
+
+def _floats(values: pl.Series) -> Floats:
+    return values.cast(pl.Float64, strict=False).to_numpy(writable=True)
+
+
+def _fraction(parts: pl.DataFrame) -> Floats:
+    return np.nan_to_num(_floats(parts["fraction"].str.replace("[.,]", "0.")))
+
+
+def _clock_s(parts: pl.DataFrame) -> Floats:
+    hours = _floats(parts["h"])
+    half = parts["half"].fill_null("").to_numpy() if parts["half"].count() else np.array("")
+    hours = np.where(half == "", hours, hours % 12 + 12 * (half == "p"))
+    return hours * 3600 + _floats(parts["m"]) * 60 + np.nan_to_num(_floats(parts["s"])) + _fraction(parts)
+
+
+def _zone_s(parts: pl.DataFrame) -> Floats:
+    """A zone's name is not unique, so it only tells summer time from winter time."""
+    offset = _floats(parts["zone_h"]) * 3600 + np.nan_to_num(_floats(parts["zone_m"])) * 60
+    summer = np.nan_to_num(_floats(parts["zone"].str.contains(_SUMMER_ZONE))) * 3600
+    return np.where(np.isnan(offset), summer, offset * (1 - 2 * _floats(parts["sign"] == "-")))
+
+
+def _days_in_order(parts: pl.DataFrame, order: str) -> Floats:
+    """`order` decides only where neither a four-digit year in front nor a month's name does."""
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    year_first = a.str.contains(r"^\d{4}$") | (order == "ymd")
+    month_first = a.str.contains("^[a-z]") | (b.str.contains(r"^\d") & (order == "mdy"))
+    year = pl.when(year_first).then(a).otherwise(c)
+    month = pl.when(month_first & ~year_first).then(a).otherwise(b)
+    day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
+    month_number = month.str.head(3).replace(_MONTHS, [str(number) for number in range(1, 13)])
+    iso = pl.concat_str(year.str.replace(r"^(\d\d)$", "20$1"), month_number, day, separator="-")
+    return _floats(parts.select(iso.str.to_date("%Y-%m-%d", strict=False).dt.epoch("d")).to_series())

@@ -1,0 +1,51 @@
+"""The measuring stations in a file of NIST's house fires."""
+
+import polars as pl
+
+from host.data.columns import Choices, Source
+from host.data.table import Table
+
+STATIONS = "ABCDE"
+
+# In clean air a fitted detector reads within these raw values. Unfitted inputs float far outside them.
+_CLEAN_PHOTO = (150, 600)
+_CLEAN_ION = (5, 6.5)
+_MOST_ION_RISE = 0.6
+
+
+def columns(station: str, names: list[str]) -> dict[str, str]:
+    # In the first tests one ionisation input served station B or E, whichever was fitted.
+    ion = f"Ion1{station}" if f"Ion1{station}" in names else "Ion1BE"
+    return {"photo": f"Pho1{station}", "ion": ion, "temperature_c": f"TC{station}_1"}
+
+
+def live_stations(rows: pl.DataFrame) -> list[str]:
+    return [station for station in STATIONS if _is_live(rows, columns(station, rows.columns))]
+
+
+def _is_live(rows: pl.DataFrame, wanted: dict[str, str]) -> bool:
+    if not set(wanted.values()) <= set(rows.columns):
+        return False
+    photo, ion = (_numbers(rows[wanted[channel]]) for channel in ("photo", "ion"))
+    starts_clean = photo.head(1).is_between(*_CLEAN_PHOTO).any() and ion.head(1).is_between(*_CLEAN_ION).any()
+    # Smoke only ever lowers an ionisation chamber's current.
+    return starts_clean and not (ion > ion[0] + _MOST_ION_RISE).any()
+
+
+def _numbers(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().cast(pl.Float64, strict=False).drop_nulls()
+
+
+def default_sources(table: Table) -> list[Source]:
+    """For a NIST file, the live station whose ceiling gets hottest. For any other file, nothing."""
+    if "TCA_1" not in table.names:
+        return []
+    rows = table.sample()
+    live = [columns(station, table.names) for station in live_stations(rows)]
+    hottest = max(
+        live, key=lambda wanted: _numbers(rows[wanted["temperature_c"]]).to_numpy().max(), default={}
+    )
+    # The CO2x columns are the raw output of a CO detector.
+    options = [f"{channel}={name}" for channel, name in hottest.items()] + ["ignore=CO2E"]
+    sources = Choices(options).among(table.path, table.names)
+    return [Source(column, meant._replace(rank=0)) for column, meant in sources]

@@ -1,0 +1,142 @@
+"""Rows on a clock, as files give them, and how they become one recording in time order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from host.data.cells import Floats
+from host.data.channels import CHANNELS
+from host.data.recording import Recording
+from host.data.stamps import DAY_S
+from host.errors import FirenoseError
+
+MAX_DAYS = 800
+
+_RESTART_ROWS = 10
+_MOST_RESTARTS = 200  # with more steps back than this, the rows are shuffled
+
+
+@dataclass(frozen=True)
+class Track:
+    name: str
+    clock: str
+    time_s: Floats
+    channels: dict[str, Floats]
+    labels: NDArray[np.object_] | None = None
+    notes: list[str] = field(default_factory=list)  # what the user should know about the reading
+
+    def rows(self, index: NDArray[np.intp] | NDArray[np.bool_]) -> "Track":
+        """Keep these rows. The channels are replaced in place, so that only one is ever held twice."""
+        for name, values in self.channels.items():
+            self.channels[name] = values[index]
+        labels = None if self.labels is None else self.labels[index]
+        return replace(self, time_s=self.time_s[index], labels=labels)
+
+
+def in_order(track: Track) -> Track:
+    """One row for each stamp, earliest first."""
+    if (np.diff(track.time_s) < 0).any():
+        track = _past_restarts(track)
+        track = track.rows(np.argsort(track.time_s, kind="stable"))
+    is_first = np.diff(track.time_s, prepend=-np.inf) > 0
+    return track if is_first.all() else _merge_repeats(track, is_first)
+
+
+def _past_restarts(track: Track) -> Track:
+    """Carry on in time where the clock was set back: sorting would shuffle two stretches together."""
+    steps = np.diff(track.time_s)
+    backs = np.flatnonzero(steps < 0) + 1
+    if len(backs) > _MOST_RESTARTS:
+        return track
+    time_s, start = track.time_s.copy(), 0
+    for row in backs:
+        if _is_restart(track, start, row):
+            time_s[row:] += steps[row] - steps[row - 1]
+            track.notes.append(f"the clock goes back {-steps[row - 1]:.0f} s; later rows follow on")
+            start = row
+    return replace(track, time_s=time_s)
+
+
+def _is_restart(track: Track, start: int, row: int) -> bool:
+    """Whether the rows from here give other values for a stretch that earlier rows already cover."""
+    again, earlier = track.time_s[row : row + _RESTART_ROWS], track.time_s[start:row]
+    if len(again) < _RESTART_ROWS or (np.diff(again) < 0).any() or again[-1] >= earlier[-1]:
+        return False
+    covered = start + np.flatnonzero((earlier >= again[0]) & (earlier <= again[-1]))[:_RESTART_ROWS]
+    if len(covered) < _RESTART_ROWS // 2:
+        return False
+    length = min(row - covered[0], len(track.time_s) - row)
+    return any(
+        (np.abs(values[covered[0] :][:length] - values[row:][:length]) > 0).any()
+        for values in track.channels.values()
+    )
+
+
+def _merge_repeats(track: Track, is_first: NDArray[np.bool_]) -> Track:
+    """Of the values that share a stamp, each channel keeps its last."""
+    stamp = np.cumsum(is_first) - 1
+    for name, values in track.channels.items():
+        track.channels[name] = _last_of_each(stamp, values, np.isfinite(values), np.nan)
+    labels = None if track.labels is None else _last_of_each(stamp, track.labels, track.labels != "", "")
+    return replace(track, time_s=track.time_s[is_first], labels=labels)
+
+
+def _last_of_each(stamp: NDArray[np.intp], values: NDArray, known: NDArray, blank: object) -> NDArray:
+    merged = np.full(stamp[-1] + 1, blank, values.dtype)
+    rows = np.flatnonzero(known)
+    last = rows[np.diff(stamp[rows], append=stamp[-1] + 1) > 0]
+    merged[stamp[last]] = values[last]
+    return merged
+
+
+def join(tracks: Sequence[Track]) -> Track:
+    """Ordered tracks as one, with a row for every stamp that any of them has."""
+    if len(tracks) == 1:
+        return tracks[0]
+    for first, second in combinations(tracks, 2):
+        _check_joinable(first, second)
+    time_s = np.unique(np.concatenate([track.time_s for track in tracks]))
+    channels = {name: np.full(len(time_s), np.nan) for name in {n for t in tracks for n in t.channels}}
+    labels = np.full(len(time_s), "", object) if any(t.labels is not None for t in tracks) else None
+    for track in tracks:
+        rows = np.searchsorted(time_s, track.time_s)
+        for name, values in track.channels.items():
+            channels[name][rows[np.isfinite(values)]] = values[np.isfinite(values)]
+        if labels is not None and track.labels is not None:
+            labels[rows[track.labels != ""]] = track.labels[track.labels != ""]
+    return Track("+".join(track.name for track in tracks), tracks[0].clock, time_s, channels, labels)
+
+
+def overlap(first: Track, second: Track) -> bool:
+    return max(first.time_s[0], second.time_s[0]) < min(first.time_s[-1], second.time_s[-1])
+
+
+def _check_joinable(first: Track, second: Track) -> None:
+    both = f"{first.name} and {second.name}"
+    if first.clock != second.clock:
+        raise FirenoseError(f"cannot join {both}: one is stamped in {first.clock}, one in {second.clock}")
+    if not overlap(first, second):
+        return
+    shared = (second.time_s >= first.time_s[0]) & (second.time_s <= first.time_s[-1])
+    for name in sorted(first.channels.keys() & second.channels.keys()):
+        theirs = np.interp(second.time_s[shared], first.time_s, first.channels[name])
+        if (np.abs(theirs - second.channels[name][shared]) > 1e-6).any():
+            raise FirenoseError(
+                f"cannot join {both}: they give different {name} for the same time; "
+                "read them one at a time, or leave one out with --column ignore=FILE:COLUMN"
+            )
+
+
+def to_recording(track: Track) -> Recording:
+    # Microseconds are all that a float holds of an epoch stamp.
+    time_s = np.round(track.time_s - track.time_s[0], 6)
+    if time_s[-1] > MAX_DAYS * DAY_S:
+        raise FirenoseError(
+            f"{track.name}: spans {time_s[-1] / DAY_S:.0f} days, with a gap of "
+            f"{np.diff(time_s).max() / DAY_S:.0f}; the limit is {MAX_DAYS}: check its time stamps, or split it"
+        )
+    channels = {name: track.channels[name] for name in CHANNELS if name in track.channels}
+    return Recording(track.name, time_s, channels, track.labels)

@@ -1,0 +1,37 @@
+"""Write a recording as the project's CSV."""
+
+from pathlib import Path
+
+import polars as pl
+
+from host.data.channels import CHANNELS
+from host.data.recording import Recording
+from host.errors import FirenoseError
+
+# A spreadsheet would run a label such as "=1+1". It shows one that starts with this mark as text.
+TEXT_GUARD = "'"
+
+
+def label_cell(label: str) -> str:
+    text = label.strip()
+    return TEXT_GUARD + text if text.startswith(("=", "+", "-", "@")) else text
+
+
+def write_recording(recording: Recording, path: Path) -> None:
+    columns = [pl.Series("time_s", recording.time_s)]
+    for name in CHANNELS:
+        if name in recording.channels:
+            columns.append(_shortest(pl.Series(name, recording.channels[name], nan_to_null=True)))
+    if recording.labels is not None:
+        cells = {label: label_cell(label) or None for label in set(recording.labels)}
+        columns.append(pl.Series("label", [cells[label] for label in recording.labels], pl.String))
+    try:
+        with path.open("xb") as file:
+            pl.DataFrame(columns).write_csv(file, float_scientific=False)
+    except FileExistsError as error:
+        raise FirenoseError(f"{path} already exists: remove it, or choose another name") from error
+
+
+def _shortest(values: pl.Series) -> pl.Series:
+    is_whole = ((values == values.round()) & (values.abs() < 2**53)).all()
+    return values.cast(pl.Int64) if is_whole else values
