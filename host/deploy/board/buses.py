@@ -16,9 +16,9 @@ if sys.implementation.name == "circuitpython":
     import busio
 
     def scan(number: int, sda: "Any", scl: "Any") -> "list[int]":
-        with busio.I2C(getattr(board, scl), getattr(board, sda), frequency=_I2C_HZ) as bus:
-            bus.try_lock()
-            return bus.scan()
+        bus = busio.I2C(getattr(board, scl), getattr(board, sda), frequency=_I2C_HZ)
+        bus.try_lock()
+        return bus.scan()
 
     def open_uart(number: int, tx: "Any", rx: "Any", baud: int) -> "Any":
         return busio.UART(getattr(board, tx), getattr(board, rx), baudrate=baud, timeout=0)

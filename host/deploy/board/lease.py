@@ -6,20 +6,18 @@ import time
 _SECONDS = 8  # the most that an RP2040 allows
 
 if sys.implementation.name == "circuitpython":
-    from microcontroller import reset, watchdog
-    from watchdog import WatchDogMode
-
+    chip = __import__("microcontroller")
+    watchdog = chip.watchdog
     if watchdog.mode is None:
         watchdog.timeout = _SECONDS
-        watchdog.mode = WatchDogMode.RESET
+        watchdog.mode = __import__("watchdog").WatchDogMode.RESET
 else:
-    from machine import WDT, reset
-
-    watchdog = WDT(timeout=_SECONDS * 1000)
+    chip = __import__("machine")
+    watchdog = chip.WDT(timeout=_SECONDS * 1000)
 
 feed = watchdog.feed
 
 
 def restart() -> None:
     time.sleep(0.1)  # lets the acknowledgement leave before USB goes down
-    reset()
+    chip.reset()

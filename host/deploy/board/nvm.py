@@ -4,4 +4,5 @@ import microcontroller
 
 
 def nvm(offset: int, size: int) -> bytes:
-    return bytes(microcontroller.nvm[offset : offset + size])
+    memory = microcontroller.nvm
+    return bytes(memory[offset : offset + size]) if memory else b""
