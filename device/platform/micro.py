@@ -39,10 +39,10 @@ def tone_pin(pin: "Any", hz: int) -> "Callable[[int], object]":
 
 def analog_pin(pin: "Any") -> "Callable[[], int]":
     """A reader of millivolts."""
-    adc = machine.ADC(machine.Pin(pin))
     if sys.platform == "esp32":  # its converter is not linear, but it is calibrated
-        adc.atten(adc.ATTN_11DB)
+        adc = machine.ADC(machine.Pin(pin), atten=machine.ADC.ATTN_11DB)
         return lambda: adc.read_uv() // 1000
+    adc = machine.ADC(machine.Pin(pin))
     return lambda: adc.read_u16() * 3300 >> 16
 
 

@@ -54,7 +54,8 @@ class Sgp30(Sensor):
         if self._hour_s == _HOUR_S:
             self._hour_s = 0
             self._age(1)
-        self._was_cut_off |= self.error in (MISSING, BUS)
+        if self.silent_s and self.error in (MISSING, BUS):
+            self._was_cut_off = True
         return super().sample()
 
     def measure(self) -> None:
@@ -65,7 +66,11 @@ class Sgp30(Sensor):
             eco2 = tvoc = ABSENT
         elif tvoc or eco2 > 400:
             self._was_cut_off = False  # only a running algorithm leaves its resting values
-        self.publish(eco2, tvoc, *self.driver.raw_measure())
+        raw = ABSENT, ABSENT
+        try:
+            raw = self.driver.raw_measure()
+        finally:
+            self.publish(eco2, tvoc, *raw)
 
     def maintain(self, calm: bool) -> None:
         if (

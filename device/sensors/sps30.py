@@ -1,5 +1,6 @@
 """SPS30: what is the same over I2C and UART."""
 
+import errno
 import struct
 
 from device.platform import const
@@ -42,6 +43,7 @@ def hundredths(values: "tuple[float, ...]") -> "list[int]":
 class Sps30:
     def __init__(self, sensor: "Sensor") -> None:
         self.sensor = sensor
+        self._is_new = True
         self._version = 0
         self._flags = 0
         self._cleaning_in_s = _FIRST_CLEANING_S
@@ -54,8 +56,12 @@ class Sps30:
         raise NotImplementedError
 
     def start(self) -> None:
-        is_new = not self._version
-        self._version = struct.unpack_from(">H", self.command(VERSION))[0]
+        try:
+            self._read_version()
+        except OSError as error:
+            if error.errno != errno.ETIMEDOUT:  # a late answer shows that it is there
+                raise
+        is_new, self._is_new = self._is_new, False
         # Other firmware may have left it sending integers; a long silence may be a hang.
         if is_new or self.sensor.silent_s > self.sensor.HOLD_S:
             self._try(STOP)
@@ -79,11 +85,16 @@ class Sps30:
         if calm and self._cleaning_in_s <= 0:
             self._cleaning_in_s = _CLEANING_PERIOD_S
             self.command(CLEAN)
+        elif not self._version:
+            self._read_version()
         elif self._version >= _FIRST_VERSION_WITH_STATUS and not self._cleaning_in_s % _STATUS_PERIOD_S:
             flags = self._flags = struct.unpack_from(">I", self.command(STATUS))[0] & 0xFFFFFF
             self.sensor.status = (
                 _LASER if flags & _LASER_FAILED else _FAN if flags & (_FAN_STOPPED | _FAN_SPEED) else 0
             )
+
+    def _read_version(self) -> None:
+        self._version = struct.unpack_from(">H", self.command(VERSION))[0]
 
     def _try(self, action: int) -> bytes:
         """For commands that it refuses in the wrong mode. If one was needed, silence will show it."""

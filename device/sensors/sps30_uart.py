@@ -50,6 +50,7 @@ class Sps30Uart(Sps30):
         super().__init__(sensor)
         self._uart = hal.uart(uart[0], uart[1], uart[2], _BAUD)
         self._pending = b""
+        self._replies: dict[int, bytes] = {}  # the newest for each command
 
     def command(self, action: int) -> bytes:
         return self._exchange(_COMMANDS[action])
@@ -59,33 +60,31 @@ class Sps30Uart(Sps30):
         return data[:8] + data[16:28]
 
     def _exchange(self, request: bytes) -> bytes:
-        reply = self._receive(request[0])  # the late end of an earlier reply is better than none
+        command = request[0]
+        self._receive()
+        late = self._replies.pop(command, None)  # the answer to an earlier request is better than none
         self._uart.write(encode(request))
         for _ in range(_POLLS):
             sleep_ms(_POLL_MS)
-            newer = self._receive(request[0])
-            if newer:
-                reply = newer
+            self._receive()
+            if command in self._replies:
                 break
+        reply = self._replies.pop(command, late)
         if not reply:
-            raise OSError(errno.ENODEV)
+            raise OSError(errno.ETIMEDOUT if self._pending[:2] == b"\x00" + request[:1] else errno.ENODEV)
         if reply[1] & 0x7F:  # refused. The top bit only says that a status flag is set
             raise OSError(errno.ETIMEDOUT)
         return reply[3:]
 
-    def _receive(self, command: int) -> "bytes | None":
-        """The newest whole reply to `command`. A frame that is still arriving is kept."""
+    def _receive(self) -> None:
+        """File the whole frames that have come, and keep one that is still arriving."""
         waiting = self._uart.any()
         if not waiting:
-            return None
+            return
         bodies = (self._pending + self._uart.read(waiting)).split(b"\x7e")
         self._pending = bodies.pop()[-_LONGEST_FRAME:]
-        reply = None
-        for body in bodies:
-            if body:
-                frame = decode(body)
-                if not frame:
-                    self.sensor.note_damage()
-                elif frame[0] == command:
-                    reply = frame
-        return reply
+        for body in filter(None, bodies):
+            if frame := decode(body):
+                self._replies[frame[0]] = frame
+            else:
+                self.sensor.note_damage()
