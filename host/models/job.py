@@ -9,3 +9,4 @@ class Job:
     data: tuple[Path, ...] = ()  # the user's files or folders; none means the default data
     seed: int = 0
     leave_out: frozenset[str] = frozenset()  # recordings that may shape neither weights nor threshold
+    columns: tuple[str, ...] = ()  # such as "pm2_5=field1", for files whose headers do not say

@@ -25,11 +25,16 @@ FAMILIES = {
 
 
 def train(
-    name: str, data: Iterable[Path] = (), seed: int = 0, leave_out: Iterable[str] = (), **options: Any
+    name: str,
+    data: Iterable[Path] = (),
+    seed: int = 0,
+    leave_out: Iterable[str] = (),
+    columns: Iterable[str] = (),
+    **options: Any,
 ) -> Model:
     """Train one family, and note on its card how to do it again."""
     family = load_family(name)
-    job = Job(tuple(data), seed, frozenset(leave_out))
+    job = Job(tuple(data), seed, frozenset(leave_out), tuple(columns))
     settings = _settings(name, family.Options, options)
     model: Model = family.train(job, settings)
     card = {"command": _command(name, job, options), "seed": seed, "options": asdict(settings)}
@@ -58,8 +63,9 @@ def _settings(name: str, kind: Any, options: dict[str, Any]) -> Any:
 
 def _command(name: str, job: Job, options: dict[str, Any]) -> str:
     words = ["firenose", "train", name, "--seed", str(job.seed)]
-    for key, value in [*options.items(), *(("data", path) for path in job.data)]:
-        words += [_flag(key), str(value)]
+    inputs = [("data", str(path)) for path in job.data] + [("column", column) for column in job.columns]
+    for key, value in [*options.items(), *inputs]:
+        words += [_flag(key)] if value is True else [_flag(key), str(value)]
     return shlex.join(words)
 
 
