@@ -65,8 +65,8 @@ class I2CDevice:
         return self
 
     def __exit__(self, kind: object, error: object, trace: object) -> None:
-        if isinstance(error, OSError) and error.errno not in (errno.ENODEV, errno.EIO):
-            self._bus.port = None  # worse than no answer: spare the other sensors the same wait
+        if isinstance(error, OSError) and error.errno == errno.ETIMEDOUT:
+            self._bus.port = None  # spare the other sensors the same wait
 
     def write(self, data: "bytes | bytearray") -> None:
         self._port().writeto(self._address, data)

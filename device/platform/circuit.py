@@ -62,6 +62,8 @@ def analog_pin(pin: "Any") -> "Callable[[], int]":
 
 
 def watchdog(timeout_ms: int) -> "Callable[[], object]":
+    # Otherwise a copy to the drive would end the program, and the watchdog would bite in mid-copy.
+    supervisor.runtime.autoreload = False
     timer = microcontroller.watchdog
     assert timer is not None
     timer.timeout = timeout_ms / 1000

@@ -3,7 +3,7 @@
 from array import array
 
 from device.platform import hal
-from device.reading import FRESH, SLOTS, new_reading
+from device.reading import FRESH, new_reading
 from device.sensors.sensor import CORRUPT, FAULT_KINDS, Sensor
 
 if False:  # for the type checker; the compiler drops it
@@ -71,10 +71,8 @@ class Sensors:
         for index in range(len(NAMES)):  # the SGP30 first, so that the others cannot shift its beat
             if index in self._parts:
                 self.faults[index] = self._parts[index].sample()
-        values = self._values
-        for slot in range(SLOTS):
-            reading[slot] = values[slot]
-        values[FRESH] = 0
+        reading[:] = self._values
+        self._values[FRESH] = 0
 
     def service(self, calm: bool) -> None:
         """The slow work, between samples. What would disturb a measurement waits until it is `calm`."""

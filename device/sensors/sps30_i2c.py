@@ -16,22 +16,27 @@ _COMMANDS = (
     b"\x56\x07\x00",
     b"\xd2\x06\x02",
 )
-_CRC_OF_NIBBLE = b"\x00\x31\x62\x53\xc4\xf5\xa6\x97\xb9\x88\xdb\xea\x7d\x4c\x1f\x2e"  # polynomial 0x31
+
+
+def _crc_of_byte(crc: int) -> int:
+    for _ in range(8):
+        crc = crc << 1 ^ (0x131 if crc & 0x80 else 0)
+    return crc
+
+
+_CRC = bytes(_crc_of_byte(byte) for byte in range(256))
 
 
 def checked_words(reply: "bytes | bytearray") -> bytes:
     """The words without their CRCs."""
     words = bytearray()
-    table = _CRC_OF_NIBBLE
+    table = _CRC
     for start in range(0, len(reply), 3):
-        crc = 0xFF
-        for index in range(start, start + 2):
-            words.append(reply[index])
-            crc ^= reply[index]
-            crc = (crc << 4 & 0xFF) ^ table[crc >> 4]
-            crc = (crc << 4 & 0xFF) ^ table[crc >> 4]
-        if crc != reply[start + 2]:
+        high, low = reply[start], reply[start + 1]
+        if table[table[high ^ 0xFF] ^ low] != reply[start + 2]:
             raise ValueError
+        words.append(high)
+        words.append(low)
     return bytes(words)
 
 
