@@ -1,3 +1,79 @@
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from host.cli.inputs import Columns, load
+from host.errors import FirenoseError
+from host.sim.faults import describe_faults, parse_fault
+
+if TYPE_CHECKING:
+    from host.sim.events import Event
+
 app = typer.Typer()
+
+_FAULTS = "\b\nFaults (the first part is the default):\n" + "\n".join(describe_faults())
+_BOOTS = {"power": "power on", "reset": "reset", "watchdog": "watchdog reset", "soft": "soft reset"}
+_PRESS_S = 0.3
+
+
+@app.command(epilog=_FAULTS)
+def sim(
+    recording: Annotated[list[Path], typer.Option(metavar="FILE", help="What the sensors measure.")],
+    board: Annotated[str, typer.Option(help="A board's name or file, for the wiring.")] = "esp32",
+    speed: Annotated[float, typer.Option(help="Seconds of the recording in each real second.")] = 1,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND[:PART][@START[-END]]",
+            help="Inject a fault from the list below, as in bad-crc:sht31@60-120. May be repeated.",
+        ),
+    ] = None,
+    particles: Annotated[
+        str | None, typer.Option(help="The particle sensor: sps30-i2c (default), sps30-uart or pms5003.")
+    ] = None,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="PART", help="Leave out sgp30, sht31, bme680 or particles.")
+    ] = None,
+    press: Annotated[
+        list[float] | None, typer.Option(metavar="SECOND", min=0, max=1e9, help="Press the button then.")
+    ] = None,
+    image: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the board's flash in this file.")
+    ] = None,
+    column: Columns = None,
+) -> None:
+    """Run a virtual board on a recording. The first line of output is its port."""
+    if sys.platform == "win32":
+        raise FirenoseError("the virtual board needs a pty: run it under WSL, Linux or macOS")
+    from host.deploy.boards import load_board
+    from host.sim.bench import Bench
+    from host.sim.virtual import VirtualBoard
+
+    faults = [parse_fault(text) for text in fault or ()]
+    presses = [(time_s, _PRESS_S) for time_s in press or ()]
+    bench = Bench(load_board(board), load(recording, column), particles, without or (), faults, presses)
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, lambda *_: sys.exit())
+    with VirtualBoard(bench, speed=speed, image=image, on_event=_show) as virtual:
+        typer.echo(f"{bench.board.title} with {', '.join(bench.parts) or 'no sensors'}", err=True)
+        virtual.join()
+
+
+def _show(event: "Event") -> None:
+    if event.kind == "port":
+        print(event.name, flush=True)
+    elif text := _describe(event):
+        print(f"{event.time_s:9.2f} s  {text}", flush=True)
+
+
+def _describe(event: "Event") -> str | None:
+    if event.kind == "pin" and event.name == "alarm":
+        return f"alarm pin {'high' if event.value else 'low'}"
+    if event.kind == "boot":
+        return _BOOTS[event.name]
+    if event.kind == "recording":
+        return "the recording has ended: its last values hold, in real time"
+    return "at the prompt" if event.kind == "prompt" else None

@@ -1,4 +1,4 @@
-"""Runs scripts on real ulab: the WebAssembly build of MicroPython, whose objects are a 32-bit board's size."""
+"""Runs scripts on real ulab: the WebAssembly build of MicroPython, with a 32-bit board's object sizes."""
 
 import subprocess
 import tempfile
@@ -32,6 +32,11 @@ def wasm_command(folder: Path) -> list[str]:
 
 def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
     for name, content in files.items():
-        path = folder / name
+        path = folder / name.lstrip("/")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

@@ -1,0 +1,163 @@
+"""Turns a MicroPython process into a board, then runs boot.py and main.py as a board does."""
+
+import gc
+import json
+import os
+import sys
+
+import vfs
+
+from . import events, i2c, machine, power, timeline, uart, vtime, wiring
+from .clock import NEVER, clock
+from .console import Port, System
+from .gpio import pads
+from .parts import air
+from .parts.bme680 import Bme680
+from .parts.pms5003 import Pms5003
+from .parts.sgp30 import Sgp30
+from .parts.sht31 import Sht31
+from .parts.sps30 import Sps30I2c, Sps30Uart
+from .storage import Storage
+from .timers import watchdog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_BOOT_US = 100_000
+_I2C_PARTS = {"sgp30": Sgp30, "sht31": Sht31, "bme680": Bme680, "sps30-i2c": Sps30I2c}
+_UART_PARTS = {"sps30-uart": Sps30Uart, "pms5003": Pms5003}
+
+# Holds the simulator's objects once its modules have left sys.modules.
+_roots: list[object] = []
+
+
+def boot(config_path: str, scope: "dict[str, object]") -> None:
+    with open(config_path) as file:
+        config = json.load(file)
+    terminal = config["terminal"]
+    if terminal:
+        events.send_to(terminal["events"])
+    _restore_chip(config)
+    _fit_parts(config)
+    _roots.append(timeline.Timeline(config["timeline"]))
+    timeline.watch("board", _disturb)
+    pacer = _pacer(terminal) if terminal else None
+    storage, port = _mount(config), Port(bool(terminal))
+    system = _replace_modules(System(port, config["family"], config["machine"]))
+    if config["heap_bytes"]:
+        _cap_heap(config["heap_bytes"])
+
+    events.emit("boot", power.cause)
+    _run_scripts(config["scripts"], scope, system)
+    storage.spare_the_prompt()
+    port.spare_the_prompt()
+    events.emit("prompt", "")
+    if pacer:
+        sys.atexit(lambda: power.end("soft"))  # Ctrl-D
+        pacer.serve_prompt(terminal["prompt_speed"])
+    else:
+        _idle()
+
+
+def _restore_chip(config: "dict[str, Any]") -> None:
+    power.resume(config["cause"], config["saved"])
+    wiring.connect(config["family"], config["chip"], config["pins"], config["gpios"])
+    power.keep("clock", clock, power.POWER_CUT, ("now_us",))
+    if config["terminal"]:
+        clock.origin_us = clock.now_us
+    vtime.counter.start(config["wrap_at_us"])
+    power.keep("counter", vtime.counter, power.SOFT_RESET, ("started_us", "first_ms"))
+    power.keep("pads", pads, power.SOFT_RESET, ("modes", "pulls", "latches", "levels"))
+    power.keep("watchdog", watchdog, power.SOFT_RESET, ("timeout_us", "fed_us"))
+    watchdog.check()
+
+
+def _fit_parts(config: "dict[str, Any]") -> None:
+    air.open_feed(config["feed"])
+    for name in config["parts"]:
+        if name in _I2C_PARTS:
+            part = _I2C_PARTS[name]()
+            i2c.parts[part.ADDRESSES[-1 if config["other_addresses"] else 0]] = part
+        else:
+            device = _UART_PARTS[name]()
+            uart.connect("particles", device.NAME, device)
+
+
+def _pacer(terminal: "dict[str, Any]") -> "Any":
+    from .realtime import Pacer
+
+    return Pacer(terminal["speed"], terminal["ticks"])
+
+
+def _mount(config: "dict[str, Any]") -> Storage:
+    """Replace the computer's root, which the firmware must never see."""
+    if sys.platform == "webassembly":  # which has no littlefs
+        files = vfs.VfsPosix(config["image"])
+    else:
+        from .flash import Flash
+
+        flash = Flash(config["image"], config["cut_at_write"])
+        power.keep("flash", flash, power.POWER_CUT, ("writes",))
+        files = flash.file_system()
+    storage = Storage(files)
+    vfs.umount("/")
+    vfs.mount(storage, "/")
+    os.chdir("/")
+    return storage
+
+
+def _replace_modules(system: System) -> System:
+    _roots.append(dict(sys.modules))
+    sys.modules.clear()  # above all `device`, which the firmware brings itself
+    sys.modules.update({"machine": machine, "time": vtime, "utime": vtime, "sys": system})  # type: ignore[dict-item]
+    sys.path[:] = ["", ".frozen", "/lib"]
+    system.take_over_print()
+    return system
+
+
+def _cap_heap(free_bytes: int) -> None:
+    """Leave the firmware one free stretch of this size, by filling all the rest."""
+    gc.collect()
+    ballast: list[object] = [None] * 1024
+    reserved = [None] * (free_bytes // 8)
+    used = 0
+    for words in (8190, 510, 62, 14, 2):
+        try:
+            while used < len(ballast):
+                ballast[used] = (None,) * words
+                used += 1
+        except MemoryError:
+            pass
+    reserved.clear()
+    _roots.append(ballast)
+
+
+def _disturb(what: str) -> None:
+    if what == "interrupt":
+        raise KeyboardInterrupt
+    power.end(what)
+
+
+def _run_scripts(names: "list[str]", scope: "dict[str, object]", system: System) -> None:
+    clock.stall(_BOOT_US)
+    for name in names:
+        if name not in os.listdir("/"):
+            continue
+        try:
+            with open(name) as file:
+                code = compile(file.read(), name, "exec")
+            exec(code, scope)
+        except SystemExit:
+            power.end("soft")
+        except BaseException as error:  # noqa: BLE001 (a board prints it and goes on)
+            system.print_exception(error)
+
+
+def _idle() -> None:
+    """A headless board waits at the prompt for its watchdog, a timer or the end of the run."""
+    while True:
+        try:
+            clock.spend(NEVER // 2)
+        except KeyboardInterrupt:
+            pass

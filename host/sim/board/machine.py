@@ -1,0 +1,57 @@
+"""The `machine` module that the firmware sees."""
+
+from . import power, uart, wiring
+from .clock import clock
+from .events import emit
+from .gpio import ADC, PWM, Pin
+from .i2c import I2C, SoftI2C
+from .timers import WDT, Timer
+from .uart import UART
+
+__all__ = ["ADC", "I2C", "PWM", "UART", "WDT", "Pin", "SoftI2C", "Timer"]
+
+PWRON_RESET = 1
+HARD_RESET = 2
+WDT_RESET = 3
+SOFT_RESET = 5
+_CAUSES = {"power": PWRON_RESET, "reset": HARD_RESET, "watchdog": WDT_RESET, "soft": SOFT_RESET}
+
+
+def reset() -> None:
+    power.end("reset")
+
+
+def soft_reset() -> None:
+    raise SystemExit
+
+
+def reset_cause() -> int:
+    if wiring.family == "rp2":  # which resets itself with its watchdog
+        return PWRON_RESET if power.cause == "power" else WDT_RESET
+    return _CAUSES[power.cause]
+
+
+def lightsleep(duration_ms: int) -> None:
+    """PWM stops, and what a UART is sent meanwhile is lost."""
+    for port in uart.ports.values():
+        port.any()
+    for pwm in PWM.made:
+        pwm.run(False)
+    emit("sleep", "light", duration_ms)
+    clock.spend(duration_ms * 1000)
+    for pwm in PWM.made:
+        pwm.run(True)
+    for port in uart.ports.values():
+        port.miss_input()
+
+
+def idle() -> None:
+    clock.spend(1000)
+
+
+def freq() -> int:
+    return 125_000_000 if wiring.family == "rp2" else 160_000_000
+
+
+def unique_id() -> bytes:
+    return b"\x02\xf1\x4e\x05\xe0\x01"

@@ -1,0 +1,1 @@
+"""Simulated sensors, written from their datasheets and the vendors' own drivers."""

@@ -1,0 +1,38 @@
+"""What a virtual board reports, in seconds of its recording."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_NUMERIC = {"pin", "pwm", "sleep"}
+
+
+class Event(NamedTuple):
+    """By kind, its name and value are:
+
+    line       "", a line of the serial port (headless boards only)
+    pin        its role in the board file or "gpioN", the new level
+    pwm        the same, the pitch in hertz or 0
+    sleep      "light", milliseconds
+    note       a part, what it was told
+    boot       "power", "reset", "watchdog" or "soft"
+    prompt     (main.py has ended)
+    port       the pty's path; it comes first
+    recording  "ended" (boards behind a pty only)
+    end        the cause of the next boot or "over", the number of flash writes so far
+    """
+
+    time_s: float
+    kind: str
+    name: str
+    value: str | int
+
+
+def parse_event(line: str) -> Event:
+    time_us, kind, name, value = line.rstrip("\n").split(" ", 3)
+    return Event(int(time_us) / 1e6, kind, name, int(value) if kind in _NUMERIC else value)
+
+
+def edges(events: Iterable[Event], role: str) -> list[tuple[float, int]]:
+    """When a pin changed and to what level, or a PWM to what pitch."""
+    changes = (event for event in events if event.name == role and event.kind in ("pin", "pwm"))
+    return [(event.time_s, int(event.value)) for event in changes]

@@ -1,0 +1,89 @@
+"""The faults that the virtual board can inject, and how `--fault` spells them."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from host.errors import FirenoseError
+
+SENSORS = ("sgp30", "sht31", "bme680", "particles")
+_PART_NUMBERS = {"sps30": "particles", "pms5003": "particles"}
+_SPELLING = re.compile(r"([\w-]+)(?::(\w+))?(?:@(\d+(?:\.\d+)?)(?:-(\d+(?:\.\d+)?))?)?")
+
+
+class Kind(NamedTuple):
+    targets: tuple[str, ...]  # the first is the default
+    effect: str
+
+
+KINDS = {
+    "absent": Kind(SENSORS, "not there at boot"),
+    "unplugged": Kind(SENSORS, "the same from START; it powers up afresh at END"),
+    "brownout": Kind(SENSORS, "restarts at START, without ever leaving the bus"),
+    "bad-crc": Kind(("sgp30", "sht31", "particles"), "every checksum it sends is wrong"),
+    "stuck": Kind(SENSORS, "repeats the values it had at START"),
+    "saturated": Kind(SENSORS, "reads full scale"),
+    "zeros": Kind(("particles",), "reads zero"),
+    "hung": Kind(("bme680", "sgp30", "sht31", "particles"), "answers, but never finishes a conversion"),
+    "warm": Kind(("bme680",), "the BME680 reads 3.5 °C high"),
+    "fan": Kind(("particles",), "the SPS30's fan stops: zeros, and a latched status bit"),
+    "laser": Kind(("particles",), "the SPS30's laser fails: zeros, and a status bit"),
+    "bus-low": Kind(("i2c",), "SDA is held low until END"),
+    "bus-stalled": Kind(("i2c",), "SDA is held low until it is clocked out"),
+    "uart-noise": Kind(("particles",), "stray bytes, and one frame in three damaged"),
+    "uart-split": Kind(("particles",), "the second half of each frame comes 0.6 s late"),
+    "fs-full": Kind(("storage",), "no file can be written (ENOSPC)"),
+    "fs-readonly": Kind(("storage",), "nothing can be written or removed (EROFS)"),
+    "corrupt-settings": Kind(("storage",), "the settings file reads back damaged"),
+    "corrupt-state": Kind(("storage",), "every copy of the stored state reads back damaged"),
+    "corrupt-model": Kind(("storage",), "the model files read back damaged"),
+    "serial-unread": Kind(("serial",), "nobody reads the port: writes stall, and output is lost"),
+    "tick-wrap": Kind(("clock",), "ticks_ms wraps at START (30 s if that is 0)"),
+    "stuck-button": Kind(("button",), "the button stays down"),
+    "low-battery": Kind(("battery",), "the battery pin reads 1.5 V instead of 2 V"),
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Times are seconds of the recording."""
+
+    kind: str
+    part: str | None = None
+    start_s: float = 0
+    end_s: float = math.inf
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise FirenoseError(f"unknown fault {self.kind!r}: choose from {', '.join(KINDS)}")
+        targets = KINDS[self.kind].targets
+        if self.target not in targets:
+            raise FirenoseError(f"the fault {self.kind} applies to {' or '.join(targets)}, not {self.part}")
+        if not 0 <= self.start_s < self.end_s:
+            raise FirenoseError(f"the fault {self.kind} must end after it starts")
+
+    @property
+    def target(self) -> str:
+        return sensor_name(self.part) if self.part else KINDS[self.kind].targets[0]
+
+
+def sensor_name(part: str) -> str:
+    return _PART_NUMBERS.get(part, part)
+
+
+def parse_fault(text: str) -> Fault:
+    match = _SPELLING.fullmatch(text)
+    if not match:
+        raise FirenoseError(f"cannot read the fault {text!r}: write KIND[:PART][@START[-END]], in seconds")
+    kind, part, start, end = match.groups()
+    return Fault(kind, part, float(start or 0), float(end or math.inf))
+
+
+def describe_faults() -> list[str]:
+    """One line a fault, for --help."""
+    return [f"{name:<17}{kind.effect}{_choices(kind)}" for name, kind in KINDS.items()]
+
+
+def _choices(kind: Kind) -> str:
+    return f" [{'|'.join(kind.targets)}]" if len(kind.targets) > 1 else ""

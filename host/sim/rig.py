@@ -1,0 +1,78 @@
+"""One bench set up in a scratch folder, and what it carries from each boot to the next."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from host.deploy.chips import CHIPS
+from host.sim import runtimes
+from host.sim.bench import Bench
+from host.sim.events import Event, parse_event
+from host.sim.feed import write_feed
+from host.sim.script import Cue, wrap_at_us, write_script
+
+_SIMULATOR_HEAP_BYTES = 320 * 1024
+_UNCAPPED_HEAP_BYTES = 2 * 1024 * 1024
+BOOT = "__import__('host.sim.board.boot', None, None, ['boot']).boot('config.json', globals())"
+
+
+class Rig:
+    def __init__(
+        self, bench: Bench, folder: Path, image: Path, cues: Iterable[Cue], cut_at_write: int | None
+    ) -> None:
+        self.folder = folder
+        self._driven: set[tuple[str, str]] = set()
+        write_feed(bench, folder / "feed")
+        write_script(bench, cues, folder / "timeline")
+        self._config = _describe(bench) | {"image": str(image), "cut_at_write": cut_at_write}
+        self.lose_power()
+
+    def lose_power(self) -> None:
+        self._config |= {"cause": "power", "saved": {}}
+
+    def prepare_boot(self, terminal: dict[str, float] | None = None, runs_main: bool = True) -> None:
+        scripts = ["boot.py", "main.py"] if runs_main else ["boot.py"]
+        config = self._config | {"terminal": terminal, "scripts": scripts}
+        (self.folder / "config.json").write_text(json.dumps(config))
+
+    def command(self, *options: str) -> list[str]:
+        """Boots the Unix port, from within the folder."""
+        heap_bytes = (self._config["heap_bytes"] or _UNCAPPED_HEAP_BYTES) + _SIMULATOR_HEAP_BYTES
+        return [str(runtimes.micropython()), "-X", f"heapsize={heap_bytes}", *options, "-c", BOOT]
+
+    def take(self, line: str) -> Iterator[Event]:
+        """The events that one line from the board stands for."""
+        event = parse_event(line)
+        if event.kind == "end":
+            saved = json.loads(str(event.value))
+            self._config |= {"cause": event.name, "saved": saved}
+            yield from self.release_pins(event.time_s, event.name)
+            event = event._replace(value=saved.get("flash", {}).get("writes", 0))
+        elif event.kind in ("pin", "pwm"):
+            (self._driven.add if event.value else self._driven.discard)((event.kind, event.name))
+        yield event
+
+    def release_pins(self, time_s: float, cause: str) -> Iterator[Event]:
+        """A reset lets go of every pin; a soft one only stops PWM."""
+        for kind, role in sorted(self._driven):
+            if cause != "over" and (cause != "soft" or kind == "pwm"):
+                self._driven.remove((kind, role))
+                yield Event(time_s, kind, role, 0)
+
+
+def _describe(bench: Bench) -> dict[str, Any]:
+    board = bench.board
+    return {
+        "family": "rp2" if board.chip.startswith("rp") else "esp32",
+        "chip": board.chip,
+        "machine": f"Virtual {board.title} with {board.chip.upper()}",
+        "pins": board.pins.by_role(),
+        "gpios": sorted(CHIPS[board.chip].gpios),
+        "parts": bench.parts,
+        "other_addresses": bench.other_addresses,
+        "heap_bytes": bench.heap_bytes,
+        "wrap_at_us": wrap_at_us(bench),
+        "feed": "feed",
+        "timeline": "timeline",
+    }
