@@ -1,3 +1,117 @@
+"""`firenose replay`, `evaluate` and `audit`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from host.cli.inputs import Columns, Files, load, load_each
+from host.errors import FirenoseError
+
+if TYPE_CHECKING:
+    from host.evaluate.replay import Replay
+
 app = typer.Typer()
+
+ModelName = Annotated[
+    str | None, typer.Option("--model", help="A shipped name or a path: the scorer that drives the alarm.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+@app.command()
+def replay(
+    files: Files,
+    profile: Annotated[str, typer.Option(help="home or bushfire.")] = "home",
+    model: ModelName = None,
+    as_json: AsJson = False,
+    plot: Annotated[bool, typer.Option("--plot", help="Draw the recording, as NAME-replay.png.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Draw it to this .png, .svg or .pdf instead.")] = None,
+    columns: Columns = None,
+) -> None:
+    """Show what the board would have done on a recording."""
+    from host.evaluate import replay as replaying
+    from host.graph.store import load_model
+    from host.profiles import get_profile
+
+    chosen = get_profile(profile)
+    alarm = replaying.load_scorer(model or chosen.alarm_model)
+    others = [load_model(name) if name else None for name in (chosen.warning_model, chosen.classifier)]
+    recording = load(files, columns)
+    replaying.require_channels(recording, profile)
+    run = replaying.replay(recording, chosen, alarm, *others)
+    typer.echo(json.dumps(run.as_json()) if as_json else _story(run))
+    if plot or out:
+        from host.evaluate import plots
+
+        path = out or Path(f"{files[0].stem}-replay.png")
+        plots.save(plots.draw_recording(recording, {alarm.name: run}), path)
+        typer.echo(f"Drew {path}", err=True)
+
+
+@app.command()
+def evaluate(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Your own recordings. Without any, the public ones."),
+    ] = None,
+    profile: Annotated[str | None, typer.Option(help="home or bushfire. The public set has both.")] = None,
+    model: ModelName = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Add quito, and retrain without each recording.")
+    ] = False,
+    as_json: AsJson = False,
+    out: Annotated[Path, typer.Option(help="The folder for report.html and results.json.")] = Path(
+        "evaluation"
+    ),
+    columns: Columns = None,
+) -> None:
+    """Measure hits, lead times and false alarms, beside the baselines."""
+    from host.evaluate.evaluation import evaluate_own, evaluate_public
+    from host.evaluate.replay import load_scorer
+    from host.evaluate.report import Report
+    from host.evaluate.tables import print_tables
+
+    if files and full:
+        raise FirenoseError("--full is for the public recordings: give it no files")
+    if out.is_file():
+        raise FirenoseError(f"{out} is a file: --out takes a folder")
+    scorer, report = load_scorer(model) if model else None, Report()
+    if files:
+        evaluation = evaluate_own(load_each(files, columns), profile, scorer, report.add)
+    else:
+        evaluation = evaluate_public(profile, scorer, full, report.add)
+    results = json.dumps(evaluation.as_json())
+    if as_json:
+        typer.echo(results)
+    else:
+        print_tables(evaluation)
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "results.json").write_text(results + "\n", encoding="utf-8")
+    (out / "report.html").write_text(report.html(evaluation), encoding="utf-8")
+    typer.echo(f"Wrote {out / 'report.html'} and {out / 'results.json'}", err=True)
+
+
+@app.command()
+def audit(model: Annotated[str, typer.Argument(help="A shipped name or a path.")]) -> None:
+    """Look for shortcuts in a model, as freeze and flash do."""
+    from host.evaluate import audit as auditing
+    from host.evaluate.replay import load_scorer
+
+    findings = auditing.audit(load_scorer(model))
+    for finding in findings:
+        typer.echo(finding)
+    if findings:
+        raise FirenoseError(f"{model} fails the audit")
+    typer.echo(f"{model} passes the audit")
+
+
+def _story(run: "Replay") -> str:
+    lines = [(fault["time_s"], f"fault    {fault['sensor']} {fault['kind']}") for fault in run.faults]
+    for event in run.events:
+        likely = f", like {event['class']} ({event['confidence']:.0%})" if "class" in event else ""
+        lines.append((event["time_s"], f"{event['state']:<8} {event['cause']}{likely}"))
+    alarms = sum(event["state"] == "alarm" for event in run.events)
+    total = f"{run.samples:,} samples, {alarms or 'no'} alarm{'s' * (alarms > 1)}"
+    return "\n".join([*(f"{time_s:>9.0f} s  {text}" for time_s, text in sorted(lines)), total])

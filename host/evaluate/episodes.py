@@ -33,6 +33,12 @@ def episode_starts(alarm: Flags) -> NDArray[np.int64]:
     return seconds[np.diff(seconds, prepend=-2 * EPISODE_GAP_S) > EPISODE_GAP_S]
 
 
+def episode_spans(alarm: Flags) -> list[tuple[int, int]]:
+    """The first second of each episode, and the one after its last."""
+    stops = len(alarm) - episode_starts(alarm[::-1])[::-1]
+    return list(zip(episode_starts(alarm).tolist(), stops.tolist(), strict=True))
+
+
 def rate_interval(episodes: int, days: float) -> tuple[float, float]:
     """The exact (Garwood) 95 % interval of a Poisson rate, in episodes a day."""
     from scipy.special import gammaincinv

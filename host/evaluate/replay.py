@@ -14,13 +14,16 @@ from device.reading import ABSENT
 from host.data.channels import CHANNELS
 from host.data.recording import Recording
 from host.data.sampling import Readings, reading_blocks
+from host.errors import FirenoseError
 from host.freeze.batch import BatchScorer
 from host.graph.floating import runs
 from host.graph.model import Model
-from host.profiles import Profile
+from host.graph.store import load_model
+from host.profiles import Profile, get_profile
 
 BLOCK_S = 16_384
 MISSING_AFTER_S = 30
+_WATCHED = ("pm2_5", "tvoc_ppb", "eco2_ppm", "temperature_c")
 _SENSOR_CHANNELS = {
     "sgp30": ("tvoc_ppb", "eco2_ppm"),
     "particles": ("pm2_5",),
@@ -55,6 +58,25 @@ class Replay:
 
     def as_json(self) -> dict[str, Any]:
         return {"samples": self.samples, "events": self.events, "faults": self.faults}
+
+
+def load_scorer(name_or_path: str) -> Model:
+    model = load_model(name_or_path)
+    if model.labels:
+        raise FirenoseError(
+            f"{name_or_path} is a classifier and cannot drive the alarm: see `firenose classify`"
+        )
+    return model
+
+
+def require_channels(recording: Recording, profile_name: str) -> None:
+    """A silent result on a recording that no detector reads would pass for clean air."""
+    watched = [name for name in _WATCHED if name in get_profile(profile_name).channels]
+    if not any(np.isfinite(recording.channels.get(name, np.nan)).any() for name in watched):
+        raise FirenoseError(
+            f"{recording.name} has none of the channels that the {profile_name} profile detects with:"
+            f" {', '.join(watched)}"
+        )
 
 
 def screened_blocks(recording: Recording, profile: Profile | None = None) -> Iterator[Block]:
@@ -110,7 +132,8 @@ class _Run:
         self._seconds = 0
 
     def play(self, block: Block) -> None:
-        detector, namer, trace = self.detector, self.namer, []
+        detector, namer = self.detector, self.namer
+        trace: list[int] = []
         state = detector.state
         for reading, flags in zip(_rows(block.readings), block.flags.tolist(), strict=True):
             before, state = state, detector.step(reading, flags)

@@ -1,0 +1,133 @@
+"""What is judged: a recording, the profile that it is played to, and when an alarm is right."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from host.data.public import PublicRecording, collection, find
+from host.data.recording import Recording
+from host.data.sampling import sample_count
+from host.evaluate import remix
+from host.evaluate.episodes import Flags, episode_spans
+from host.models.sources import labelled
+
+GAS_FIRES = "gas fires"
+ON_CLEAN_AIR = "gas fires added to air under 300 ppb"
+ON_POLLUTED_AIR = "gas fires added to air at 2,000 ppb"
+GAS_BACKGROUND = "gas background"
+WILD_LOG = "background with a faulty gas sensor"
+SMOKE = "smoke"
+ORDINARY_AIR = "ordinary air"
+HOUSEHOLDS = "households with cooking"
+HEAT = "flaming fires, by heat alone"
+OWN = "your recordings"
+
+HIT_WINDOW_S = 1200
+ONSET_DOUBT_S = 120  # an onset read from the data may be this late
+CLEARING_S = 1800  # after a labelled fire, an alarm is neither a hit nor false
+
+
+class Fire(NamedTuple):
+    """An alarm that starts in [start_s, end_s) is a hit. The seconds in [onset_s, peak_s) count as fire."""
+
+    onset_s: int
+    peak_s: int
+    start_s: int
+    end_s: int
+    clear_s: int  # from here on an alarm is false again
+    detector_s: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    recording: Recording
+    group: str
+    profile: str
+    fires: tuple[Fire, ...] = ()
+    source: str = ""  # the public recording that must be left out to judge this one
+
+    @property
+    def name(self) -> str:
+        return self.recording.name
+
+    def calm(self) -> Flags:
+        """The seconds in which an alarm is false."""
+        return ~self._within([(fire.start_s, fire.clear_s) for fire in self.fires])
+
+    def burning(self) -> Flags:
+        return self._within([(fire.onset_s, fire.peak_s) for fire in self.fires])
+
+    def _within(self, spans: list[tuple[int, int]]) -> Flags:
+        flags = np.zeros(sample_count(self.recording), bool)
+        for start, stop in spans:
+            flags[start:stop] = True
+        return flags
+
+
+def gas_cases() -> Iterator[Case]:
+    fires, host = [_gas_fire(entry) for entry in collection("nazir")], find("tugraz/log_2").recording
+    yield from fires
+    for case in fires:
+        for stretch in remix.clean_stretches(host, case.recording):
+            yield _added(case, stretch, ON_CLEAN_AIR)
+    for case in fires:
+        yield _added(case, remix.stretch_near(host, case.recording, 2000), ON_POLLUTED_AIR)
+    for name in "tugraz/log_2", "iiith/house":
+        yield _background(find(name), GAS_BACKGROUND, "bushfire")
+    yield _background(find("tugraz/log_1"), WILD_LOG, "bushfire")
+
+
+def home_cases(with_quito: bool = False) -> Iterator[Case]:
+    entries = [entry for name in ("blattmann", "robwiss", "tugraz", "iiith") for entry in collection(name)]
+    yield from (_smoke(entry) for entry in entries if entry.kind == "smoke")
+    yield from (_background(entry, ORDINARY_AIR, "home") for entry in entries if entry.kind == "background")
+    yield from (_heat(e) for e in collection("nist") if e.kind == "flaming" and e.station == "room")
+    if with_quito:
+        yield from (_background(entry, HOUSEHOLDS, "home") for entry in collection("quito"))
+
+
+def own_cases(recordings: Sequence[Recording], profile: str) -> list[Case]:
+    """Rows labelled fire make a fire, which ignites at the first of them. All else is background."""
+    cases = []
+    for recording in recordings:
+        spans = episode_spans(labelled(recording).fire)
+        fires = tuple(
+            Fire(a, b, a, a + HIT_WINDOW_S, max(b + CLEARING_S, a + HIT_WINDOW_S)) for a, b in spans
+        )
+        cases.append(Case(recording, OWN, profile, fires, recording.name))
+    return cases
+
+
+def _background(entry: PublicRecording, group: str, profile: str) -> Case:
+    return Case(entry.recording, group, profile, (), entry.name)
+
+
+def _gas_fire(entry: PublicRecording) -> Case:
+    detector_s, end = int(entry.detector_s or 0), sample_count(entry.recording)
+    start = max(0, detector_s - HIT_WINDOW_S)
+    fire = Fire(max(start, int(entry.onset_s or 0)), detector_s, start, detector_s, end, detector_s)
+    return Case(entry.recording, GAS_FIRES, "bushfire", (fire,), entry.name)
+
+
+def _added(case: Case, background: Recording, group: str) -> Case:
+    fire = Fire(*(int(time_s or 0) + remix.SETTLING_S for time_s in case.fires[0]))
+    return replace(case, recording=remix.add_gas(case.recording, background), group=group, fires=(fire,))
+
+
+def _smoke(entry: PublicRecording) -> Case:
+    recording, onset = entry.recording, int(entry.onset_s or 0)
+    peak, end = int(recording.time_s[np.nanargmax(recording.channels["pm2_5"])]), sample_count(recording)
+    return Case(
+        recording, SMOKE, "home", (Fire(onset, peak, max(0, onset - ONSET_DOUBT_S), end, end),), entry.name
+    )
+
+
+def _heat(entry: PublicRecording) -> Case:
+    recording = remix.through_lag(entry.recording)
+    ignition, end = remix.BEFORE_IGNITION_S + round(entry.ignition_s or 0), sample_count(recording)
+    peak = int(np.argmax(recording.channels["temperature_c"]))
+    detector_s = entry.detector_s and entry.detector_s + remix.BEFORE_IGNITION_S
+    fire = Fire(ignition, peak, ignition, ignition + HIT_WINDOW_S, end, detector_s)
+    return Case(recording, HEAT, "home", (fire,), entry.name)

@@ -1,0 +1,96 @@
+"""The models and baselines that face each recording, made without that recording where they can be."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from host.data import public
+from host.data.scenarios import FIRES, simulate
+from host.evaluate import cases
+from host.evaluate.baselines import Reference, Rule, fit_rules
+from host.evaluate.replay import screened
+from host.graph.model import Model
+from host.graph.store import load_model
+from host.models import registry
+from host.profiles import get_profile
+
+COLLECTIONS = ("blattmann", "nazir", "robwiss", "nist", "tugraz", "iiith")
+# The backgrounds that the shipped models learn their thresholds from.
+_BACKGROUNDS = {
+    "bushfire": ("tugraz/log_2", "iiith/house"),
+    "home": ("blattmann/quiet", "tugraz/log_2", "iiith/house"),
+}
+_ALSO_JUDGED = {"bushfire": ("stft-gru",), "home": ()}
+_SIMULATED_COUNT, _SIMULATED_BACKGROUND_S = 4, 6 * 3600
+
+
+class Lineup(NamedTuple):
+    models: list[Model]  # the first drives the alarm
+    warning: Model | None
+    rules: list[Rule]
+
+
+def has_public_data() -> bool:
+    return set(COLLECTIONS) <= set(public.available())
+
+
+def has_seen(model: Model, recording: str) -> bool:
+    return recording in (*model.card.get("trained_on", ()), *model.card.get("threshold_from", ()))
+
+
+class Contenders:
+    def __init__(self, profile_name: str, model: Model | None = None, retrain: bool = False) -> None:
+        self.profile_name, self.profile = profile_name, get_profile(profile_name)
+        shipped = (self.profile.alarm_model, *_ALSO_JUDGED[profile_name])
+        self.models = [model] if model else [load_model(name) for name in shipped]
+        self._warning = load_model(self.profile.warning_model) if self.profile.warning_model else None
+        self._retrain = retrain
+        self._rules: dict[str, list[Rule]] = {}
+        self._retrained: dict[tuple[str, str], Model] = {}
+
+    def lineup(self, left_out: str = "") -> Lineup:
+        models = [self._without(model, left_out) for model in self.models]
+        return Lineup(models, self._warning and self._without(self._warning, left_out), self.rules(left_out))
+
+    def rules(self, left_out: str = "") -> list[Rule]:
+        kept = [reference for reference in self._references if reference.name != left_out]
+        key = left_out if len(kept) < len(self._references) else ""
+        if key not in self._rules:
+            self._rules[key] = fit_rules(self.profile_name, kept)
+        return self._rules[key]
+
+    def _without(self, model: Model, name: str) -> Model:
+        # A model made from someone's own files cannot be made again from its card alone.
+        repeatable = (
+            model.card.get("command", "").startswith("firenose train")
+            and "--data" not in model.card["command"]
+        )
+        if not (self._retrain and repeatable and has_seen(model, name)):
+            return model
+        if (model.name, name) not in self._retrained:
+            self._retrained[model.name, name] = registry.train(
+                model.name, seed=model.card["seed"], leave_out=[name], **model.card["options"]
+            )
+        return self._retrained[model.name, name]
+
+    @cached_property
+    def _references(self) -> list[Reference]:
+        return list(self._public_references() if has_public_data() else self._simulated_references())
+
+    def _public_references(self) -> Iterable[Reference]:
+        every = cases.gas_cases() if self.profile_name == "bushfire" else cases.home_cases()
+        for case in every:
+            if case.group in (cases.GAS_FIRES, cases.SMOKE) or case.name in _BACKGROUNDS[self.profile_name]:
+                yield Reference(case.name, screened(case.recording, self.profile), case.burning())
+
+    def _simulated_references(self) -> Iterable[Reference]:
+        for seed in range(_SIMULATED_COUNT):
+            for made in (
+                simulate("background", seed, _SIMULATED_BACKGROUND_S),
+                *(simulate(f, seed) for f in FIRES),
+            ):
+                readings = screened(made.recording, self.profile)
+                burning = np.arange(len(readings)) >= (made.onset_s or np.inf)
+                yield Reference(made.recording.name, readings, burning)

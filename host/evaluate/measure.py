@@ -1,0 +1,198 @@
+"""One recording, played to every detector through the board's own alarm logic."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from device.detect.detector import ALARM, WARNING
+from device.detect.floor import HEAT, RISE
+from device.detect.frozen import NO_SCORE, THRESHOLD
+from device.reading import ABSENT, FRESH, PM2_5, TEMPERATURE, TVOC
+from host.data.channels import CHANNELS
+from host.data.sampling import Readings
+from host.evaluate.baselines import Rule, model_scores
+from host.evaluate.cases import Case, Fire
+from host.evaluate.contenders import Lineup, has_seen
+from host.evaluate.episodes import DAY_S, Flags, accumulated, episode_spans
+from host.evaluate.replay import Replay, run_detector, screened_blocks
+from host.freeze.batch import BatchScorer
+from host.graph.floating import runs
+from host.graph.ops import Floats
+from host.profiles import get_profile
+
+FLOOR = "floor"
+_PROBABILITIES = 1 / (1 + np.exp(-np.linspace(6, -6, 25)))
+_MULTIPLES = np.geomspace(4, 0.25, 25)
+
+
+class Hit(NamedTuple):
+    """The times are None for a miss, and where there is nothing to lead."""
+
+    hit: bool
+    alarm_s: int | None
+    first_hit_s: int | None  # after ignition or onset
+    lead_over_detector_s: float | None
+    lead_over_floor_s: int | None
+
+
+class Sweep(NamedTuple):
+    """At each of a falling series of thresholds: false episodes without the floor, and each fire's lead."""
+
+    episodes: list[int]
+    leads_s: list[list[float]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    recording: str
+    group: str
+    profile: str
+    detector: str
+    left_out: bool  # the detector learned nothing from this recording
+    threshold: float | None
+    fires: list[Hit]
+    background_days: float
+    false_episodes: int
+    beyond_floor: int  # false episodes in which the floor never tripped
+    heat_episodes: int  # false episodes of the floor's two heat rules
+    warnings: int
+    flagged_s: int  # background seconds with the score at or above the threshold
+    confusion: dict[str, int]  # in seconds
+    alarms: list[list[int]]
+    faults: list[dict[str, Any]]
+    sweep: Sweep | None
+
+
+class _Precomputed:
+    """A baseline in the place of a frozen model."""
+
+    def __init__(self, rule: Rule, scores: Floats) -> None:
+        self.NAME, self.CHANNELS = rule.name, _slot_mask(rule.channels)
+        self._ahead = np.where(np.isnan(scores), NO_SCORE, (scores >= rule.threshold) * THRESHOLD)
+
+    def feed(self, block: Readings) -> None:
+        self._scores, self._ahead = iter(self._ahead[: len(block)].tolist()), self._ahead[len(block) :]
+
+    def step(self, reading: object, hold: int) -> int:
+        return next(self._scores)
+
+
+class Measurement:
+    def __init__(self, case: Case) -> None:
+        self.case, self._profile = case, get_profile(case.profile)
+        self._blocks = list(screened_blocks(case.recording, self._profile))
+        self.readings = np.concatenate([block.readings for block in self._blocks])
+        watched = [TVOC] if case.profile == "bushfire" else [TVOC, PM2_5, TEMPERATURE]
+        self._calm, self._burning = case.calm(), case.burning()
+        self._background = self._calm & (self.readings[:, watched] != ABSENT).any(axis=1)
+        self._floor = self._run(None)
+        self.replays: dict[str, Replay] = {}
+
+    def outcomes(self, lineup: Lineup, usual_rules: Sequence[Rule]) -> Iterator[Outcome]:
+        """`usual_rules` centre the sweeps, so that every recording is swept at the same thresholds."""
+        for model in lineup.models:
+            run = self._run(BatchScorer(model), lineup.warning and BatchScorer(lineup.warning))
+            sweep = self._sweep(model_scores(model, self.readings), _PROBABILITIES, model.channels)
+            yield self._outcome(
+                model.name, run, THRESHOLD / 1000, sweep, not has_seen(model, self.case.source)
+            )
+        yield self._outcome(FLOOR, self._floor, None, None)
+        for rule, usual in zip(lineup.rules, usual_rules, strict=True):
+            if rule.name not in self.replays:
+                yield self._rule_outcome(rule, usual.threshold)
+
+    def _rule_outcome(self, rule: Rule, usual_threshold: float) -> Outcome:
+        scores, published = rule.scores(self.readings), rule.name == "reference-mlp"
+        run = self._run(_Precomputed(rule, scores)) if (scores >= rule.threshold).any() else self._floor
+        sweep = self._sweep(
+            scores, _PROBABILITIES if published else usual_threshold * _MULTIPLES, rule.channels
+        )
+        seen = published and self.case.source.startswith("blattmann/")
+        return self._outcome(rule.name, run, rule.threshold, sweep, not seen)
+
+    def _run(self, alarm: object, warning: object = None) -> Replay:
+        return run_detector(self._blocks, self._profile, alarm, warning)
+
+    def _outcome(
+        self, name: str, run: Replay, threshold: float | None, sweep: Sweep | None, left_out: bool = True
+    ) -> Outcome:
+        self.replays[name] = run
+        case, alarm = self.case, run.states == ALARM
+        flagged = run.floor if name == FLOOR else run.scores >= THRESHOLD
+        return Outcome(
+            case.name,
+            case.group,
+            case.profile,
+            name,
+            left_out,
+            threshold,
+            fires=[self._hit(alarm, fire) for fire in case.fires],
+            background_days=int(self._background.sum()) / DAY_S,
+            false_episodes=len(self._false(alarm)),
+            beyond_floor=self._beyond_floor(alarm),
+            heat_episodes=len(self._false(run.rules & (HEAT | RISE) > 0)),
+            warnings=len(self._false(run.states == WARNING)),
+            flagged_s=int((flagged & self._background).sum()),
+            confusion=self._confusion(alarm),
+            alarms=runs(alarm),
+            faults=run.faults,
+            sweep=sweep,
+        )
+
+    def _hit(self, alarm: Flags, fire: Fire) -> Hit:
+        second, floor_s = _first_start(alarm, fire), self._floor_s(fire)
+        if second is None:
+            return Hit(False, None, None, None, None)
+        over_detector = None if fire.detector_s is None else fire.detector_s - second
+        return Hit(True, second, second - fire.onset_s, over_detector, floor_s and floor_s - second)
+
+    def _floor_s(self, fire: Fire) -> int | None:
+        return _first_start(self._floor.floor, fire._replace(end_s=fire.clear_s))
+
+    def _false(self, alarm: Flags) -> list[tuple[int, int]]:
+        return [span for span in episode_spans(alarm) if self._calm[span[0]]]
+
+    def _beyond_floor(self, alarm: Flags) -> int:
+        floor = self._floor.floor
+        return sum(not floor[start:stop].any() for start, stop in self._false(alarm))
+
+    def _confusion(self, alarm: Flags) -> dict[str, int]:
+        cells = {
+            "true_positive": self._burning & alarm,
+            "false_negative": self._burning & ~alarm,
+            "false_positive": self._background & alarm,
+            "true_negative": self._background & ~alarm,
+        }
+        return {name: int(seconds.sum()) for name, seconds in cells.items()}
+
+    def _sweep(self, scores: Floats, thresholds: NDArray, channels: Sequence[str]) -> Sweep:
+        """The accumulator and the floor, without the release rule or frozen baselines."""
+        fresh = self.readings[:, FRESH] & _slot_mask(channels) > 0
+        sweep, floor = Sweep([], []), self._floor.floor
+        for threshold in thresholds:
+            high = scores >= threshold
+            alarm = accumulated(high, fresh) | floor if high.any() else floor
+            sweep.episodes.append(self._beyond_floor(alarm))
+            sweep.leads_s.append([self._lead(alarm, fire) for fire in self.case.fires])
+        return sweep
+
+    def _lead(self, alarm: Flags, fire: Fire) -> float:
+        """Over the commercial detector if there was one, else over the floor. A miss leads by nothing."""
+        second = _first_start(alarm, fire)
+        return 0 if second is None else (fire.detector_s or self._floor_s(fire) or fire.end_s) - second
+
+
+def _first_start(alarm: Flags, fire: Fire) -> int | None:
+    """An alarm that was already on when the window opened is no hit."""
+    window = alarm[fire.start_s : fire.end_s]
+    starts = np.flatnonzero(
+        window & ~np.append(fire.start_s and alarm[fire.start_s - 1], window[:-1]).astype(bool)
+    )
+    return fire.start_s + int(starts[0]) if len(starts) else None
+
+
+def _slot_mask(channels: Sequence[str]) -> int:
+    return sum(1 << CHANNELS[name].slot for name in channels)

@@ -1,0 +1,147 @@
+"""Pictures: one recording with its score and alarms, and lead time against false alarms."""
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import StrMethodFormatter
+
+from device.detect.detector import ALARM, WARNING
+from device.detect.frozen import THRESHOLD
+from host.data.recording import Recording
+from host.errors import FirenoseError
+from host.evaluate.episodes import DAY_S
+from host.evaluate.replay import Replay
+from host.graph.floating import runs
+from host.graph.ops import Floats
+
+if TYPE_CHECKING:
+    from host.evaluate.summary import Curve
+
+FORMATS = ("png", "svg", "pdf")
+_COLUMNS = 500  # a line is reduced to the lowest and highest value in each
+_INK, _RED, _AMBER, _BLUE = "#33415c", "#d1342f", "#f0a020", "#1d74c4"
+_PANELS = {
+    "pm2_5": "PM2.5\nµg/m³",
+    "tvoc_ppb": "TVOC\nppb",
+    "eco2_ppm": "eCO2\nppm",
+    "temperature_c": "Temp.\n°C",
+    "humidity_pct": "Humidity\n%RH",
+}
+_LOGARITHMIC = ("pm2_5", "tvoc_ppb", "eco2_ppm")
+matplotlib.rcParams.update(
+    {
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "firenose",
+        "text.parse_math": False,  # recordings and models are named by users
+    }
+)
+
+
+def draw_recording(
+    recording: Recording, replays: Mapping[str, Replay], marks: Mapping[str, float] | None = None
+) -> Figure:
+    """The channels, the first detector's score, and a row of states for each detector."""
+    shown = [name for name in _PANELS if np.isfinite(recording.channels.get(name, np.nan)).any()]
+    heights = [1.0] * (len(shown) + 1) + [0.15 + 0.19 * len(replays)]
+    figure = Figure(figsize=(8, 0.7 + 0.8 * sum(heights)), layout="constrained")
+    axes = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+    unit, unit_s = _time_unit(recording.duration_s)
+    for axis, name in zip(axes, shown, strict=False):
+        _draw_channel(axis, recording, name, unit_s)
+    _draw_score(axes[-2], *next(iter(replays.items())), unit_s)
+    _draw_states(axes[-1], replays, unit_s)
+    for (label, time_s), style in zip((marks or {}).items(), (":", "--"), strict=False):
+        for axis in axes:
+            axis.axvline(time_s / unit_s, color="black", linestyle=style, linewidth=0.8)
+        axes[0].plot([], [], style, color="black", linewidth=0.8, label=label)
+        axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
+    axes[0].set_title(recording.name, loc="left", fontweight="bold")
+    axes[-1].set(
+        xlabel=f"{unit}    (red: alarm, amber: warning, ×: fault)",
+        xlim=(0, (recording.duration_s + 1) / unit_s),
+    )
+    figure.align_ylabels()
+    return figure
+
+
+def draw_curves(curves: "Sequence[Curve]") -> Figure:
+    pairs = list(dict.fromkeys((curve.fires, curve.background) for curve in curves))
+    colours = {name: f"C{n}" for n, name in enumerate(dict.fromkeys(curve.detector for curve in curves))}
+    figure = Figure(figsize=(max(5, 3.7 * len(pairs)), 3.6), layout="constrained")
+    for axis, pair in zip(figure.subplots(1, len(pairs), squeeze=False)[0], pairs, strict=True):
+        for curve in (curve for curve in curves if (curve.fires, curve.background) == pair):
+            style = {"color": colours[curve.detector], "label": curve.detector, "markersize": 4}
+            axis.plot(curve.episodes_a_day, np.maximum.accumulate(curve.median_lead_s), ".-", **style)
+        axis.set_xscale("symlog", linthresh=0.1)
+        axis.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axis.set(xlim=(-0.01, 20), xlabel=f"false episodes a day beyond the floor's\n({pair[1]})")
+        axis.set_ylabel(f"median lead, s ({pair[0]})")
+        axis.legend(frameon=False, fontsize=8)
+    return figure
+
+
+def save(figure: Figure, path: Path) -> None:
+    if path.suffix[1:].lower() not in FORMATS:
+        raise FirenoseError(f"cannot draw {path}: end its name with one of .{', .'.join(FORMATS)}")
+    figure.savefig(path, dpi=130)
+
+
+def as_svg(figure: Figure) -> bytes:
+    figure.savefig(buffer := io.BytesIO(), format="svg")
+    return buffer.getvalue()
+
+
+def _time_unit(duration_s: float) -> tuple[str, int]:
+    units = ("days", DAY_S), ("hours", 3600), ("minutes", 60)
+    return next((unit for unit in units if duration_s > 3 * unit[1]), ("seconds", 1))
+
+
+def _draw_line(axis: Axes, time: Floats, values: Floats, colour: str) -> None:
+    """Keeps every peak however long the recording, and leaves its long gaps open."""
+    known = np.isfinite(values)
+    time, values = time[known], values[known]
+    if len(time) > 2 * _COLUMNS:
+        firsts = np.unique(np.searchsorted(time, np.linspace(time[0], time[-1], _COLUMNS, endpoint=False)))
+        extremes = np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)
+        time, values = np.repeat(time[firsts], 2), np.stack(extremes, axis=1).ravel()
+    gaps = np.flatnonzero(np.diff(time) > (np.ptp(time) / 50 if len(time) > 200 else np.inf)) + 1
+    axis.plot(np.insert(time, gaps, np.nan), np.insert(values, gaps, np.nan), color=colour, linewidth=0.8)
+
+
+def _draw_channel(axis: Axes, recording: Recording, name: str, unit_s: int) -> None:
+    values = recording.channels[name]
+    if name in _LOGARITHMIC and np.nanmax(values) > 20 * max(np.nanmin(values), 10):
+        axis.set_yscale("log")
+        axis.minorticks_off()
+        values = np.maximum(values, 1)
+    _draw_line(axis, recording.time_s / unit_s, values, _INK)
+    axis.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axis.set_ylabel(_PANELS[name])
+
+
+def _draw_score(axis: Axes, name: str, run: Replay, unit_s: int) -> None:
+    _draw_line(
+        axis, np.arange(run.samples) / unit_s, np.where(run.scores < 0, np.nan, run.scores / 1000), _BLUE
+    )
+    axis.axhline(THRESHOLD / 1000, color=_RED, linewidth=0.6, linestyle="--")
+    axis.set(ylim=(-0.05, 1.05), ylabel=f"{name}\nscore")
+
+
+def _draw_states(axis: Axes, replays: Mapping[str, Replay], unit_s: int) -> None:
+    for row, run in enumerate(replays.values()):
+        for state, colour in (WARNING, _AMBER), (ALARM, _RED):
+            spans = [(start / unit_s, (stop - start) / unit_s) for start, stop in runs(run.states == state)]
+            axis.broken_barh(spans, (row - 0.35, 0.7), color=colour, linewidth=0.8)
+    faults = [fault["time_s"] / unit_s for fault in next(iter(replays.values())).faults]
+    axis.plot(faults, [0] * len(faults), "x", color="black", markersize=5)
+    axis.set_yticks(range(len(replays)), list(replays), fontsize=8)
+    axis.set_ylim(len(replays) - 0.5, -0.5)

@@ -1,0 +1,113 @@
+"""Outcomes added up over the recordings of a group, for each detector."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from host.evaluate import cases
+from host.evaluate.episodes import DAY_S, rate_interval
+from host.evaluate.measure import Outcome
+
+
+@dataclass(frozen=True)
+class Summary:
+    profile: str
+    group: str
+    detector: str
+    left_out: bool
+    fires: int
+    hits: int
+    median_first_hit_s: float | None  # of the hits
+    median_lead_over_detector_s: float | None  # a miss counts as no lead
+    median_lead_over_floor_s: float | None
+    background_days: float
+    false_episodes: int
+    beyond_floor: int
+    warnings: int
+    episodes_a_day: float | None
+    interval_95: tuple[float, float] | None
+    share_flagged: float | None
+    confusion: dict[str, int]
+
+
+class Curve(NamedTuple):
+    """One detector at a falling series of thresholds."""
+
+    fires: str
+    background: str
+    detector: str
+    episodes_a_day: list[float]  # beyond the floor's own
+    median_lead_s: list[float]
+
+
+_CURVES = (
+    (cases.GAS_FIRES, cases.GAS_BACKGROUND),
+    (cases.SMOKE, cases.ORDINARY_AIR),
+    (cases.SMOKE, cases.HOUSEHOLDS),
+    (cases.OWN, cases.OWN),
+)
+
+
+def by_group(outcomes: Iterable[Outcome]) -> dict[tuple[str, str], list[Outcome]]:
+    """{(group, detector): its outcomes}"""
+    groups = defaultdict(list)
+    for outcome in outcomes:
+        groups[outcome.group, outcome.detector].append(outcome)
+    return dict(groups)
+
+
+def summarise(outcomes: Sequence[Outcome]) -> Summary:
+    first, fires = outcomes[0], [fire for outcome in outcomes for fire in outcome.fires]
+    days = sum(outcome.background_days for outcome in outcomes)
+    episodes = sum(outcome.false_episodes for outcome in outcomes)
+    misses = [0] * sum(not fire.hit for fire in fires)
+    return Summary(
+        first.profile,
+        first.group,
+        first.detector,
+        left_out=all(outcome.left_out for outcome in outcomes),
+        fires=len(fires),
+        hits=len(fires) - len(misses),
+        median_first_hit_s=_median([fire.first_hit_s for fire in fires]),
+        median_lead_over_detector_s=_median([fire.lead_over_detector_s for fire in fires], misses),
+        median_lead_over_floor_s=_median([fire.lead_over_floor_s for fire in fires], misses),
+        background_days=days,
+        false_episodes=episodes,
+        beyond_floor=sum(outcome.beyond_floor for outcome in outcomes),
+        warnings=sum(outcome.warnings for outcome in outcomes),
+        episodes_a_day=episodes / days if days else None,
+        interval_95=rate_interval(episodes, days) if days else None,
+        share_flagged=sum(outcome.flagged_s for outcome in outcomes) / (days * DAY_S) if days else None,
+        confusion=_added(outcome.confusion for outcome in outcomes),
+    )
+
+
+def curves(outcomes: Sequence[Outcome]) -> list[Curve]:
+    groups, found = by_group(outcome for outcome in outcomes if outcome.sweep), []
+    for fires, background in _CURVES:
+        for detector in (name for group, name in groups if group == fires and (background, name) in groups):
+            calm = groups[background, detector]
+            days = sum(outcome.background_days for outcome in calm)
+            leads = np.hstack([outcome.sweep.leads_s for outcome in groups[fires, detector] if outcome.sweep])
+            episodes = np.sum([outcome.sweep.episodes for outcome in calm if outcome.sweep], axis=0)
+            if days and leads.size:
+                # Lower still, episodes merge into fewer and longer ones, which is no gain.
+                rates = np.maximum.accumulate(episodes) / days
+                found.append(Curve(fires, background, detector, rates.tolist(), np.median(leads, 1).tolist()))
+    return found
+
+
+def _median(values: Sequence[float | None], misses: Sequence[float] = ()) -> float | None:
+    known = [value for value in values if value is not None]
+    return median([*known, *misses]) if known else None
+
+
+def _added(counts: Iterable[dict[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for count in counts:
+        total.update(count)
+    return dict(total)

@@ -1,0 +1,130 @@
+"""An evaluation as tables of text, for the terminal and the report alike."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+
+from host.evaluate import cases
+from host.evaluate.evaluation import Evaluation
+from host.evaluate.measure import Hit, Outcome
+from host.evaluate.summary import Summary
+
+SEEN_NOTE = "* It learned from one of these recordings. `--full` retrains Firenose's models without each."
+_MET = {True: "met", False: "NOT MET", None: "–"}
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def tables(evaluation: Evaluation) -> Iterator[Table]:
+    for group in dict.fromkeys(summary.group for summary in evaluation.summaries):
+        summaries = [summary for summary in evaluation.summaries if summary.group == group]
+        title = f"{summaries[0].profile}: {group}"
+        if summaries[0].fires:
+            yield _fires(title, summaries)
+            if group in (cases.GAS_FIRES, cases.SMOKE, cases.OWN):
+                yield _each_fire(title, [each for each in evaluation.outcomes if each.group == group])
+                yield _confusion(title, summaries)
+        if summaries[0].background_days and (group == cases.OWN or not summaries[0].fires):
+            yield _background(title, summaries)
+    if evaluation.targets:
+        rows = [[each.name, each.value, each.target, _MET[each.met]] for each in evaluation.targets]
+        yield Table("Targets", ["", "Measured", "Target", "Result"], rows)
+
+
+def notes(evaluation: Evaluation) -> list[str]:
+    return [SEEN_NOTE] * any(not summary.left_out for summary in evaluation.summaries) + evaluation.notes
+
+
+def print_tables(evaluation: Evaluation) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 160
+    for table in tables(evaluation):
+        shown = RichTable(*table.header, box=box.SIMPLE_HEAD)
+        for column in shown.columns:
+            column.overflow = "fold"
+        for row in table.rows:
+            shown.add_row(*row)
+        console.print(table.title, style="bold")
+        console.print(shown)
+    console.print("\n".join(notes(evaluation)))
+
+
+def _name(summary: Summary) -> str:
+    return summary.detector + "*" * (not summary.left_out)
+
+
+def _seconds(value: float | None) -> str:
+    return "–" if value is None else f"{value:.0f} s"
+
+
+def _fires(title: str, summaries: list[Summary]) -> Table:
+    header = ["Detector", "Hits", "False", "First hit", "Lead over commercial", "Lead over floor"]
+    rows = [
+        [_name(each), f"{each.hits} of {each.fires}", str(each.false_episodes)]
+        + [
+            _seconds(value)
+            for value in (
+                each.median_first_hit_s,
+                each.median_lead_over_detector_s,
+                each.median_lead_over_floor_s,
+            )
+        ]
+        for each in summaries
+    ]
+    return Table(f"{title} (medians)", header, rows)
+
+
+def _each_fire(title: str, outcomes: list[Outcome]) -> Table:
+    detectors = list(dict.fromkeys(outcome.detector for outcome in outcomes))
+    rows = []
+    for first in range(0, len(outcomes), len(detectors)):
+        played = outcomes[first : first + len(detectors)]
+        for hits in zip(*(outcome.fires for outcome in played), strict=True):
+            rows.append([played[0].recording, *map(_hit, hits)])
+    return Table(
+        f"{title}: first hit (lead over the commercial detector, or else the floor)",
+        ["Fire", *detectors],
+        rows,
+    )
+
+
+def _hit(hit: Hit) -> str:
+    lead = hit.lead_over_floor_s if hit.lead_over_detector_s is None else hit.lead_over_detector_s
+    return _seconds(hit.first_hit_s) + ("" if lead is None else f" ({lead:+.0f})") if hit.hit else "miss"
+
+
+def _confusion(title: str, summaries: list[Summary]) -> Table:
+    header = ["Detector", "Fire, alarm", "Fire, no alarm", "No fire, alarm", "No fire, no alarm"]
+    rows = [[_name(each), *(f"{count:,}" for count in each.confusion.values())] for each in summaries]
+    return Table(f"{title}: confusion matrix, in seconds", header, rows)
+
+
+def _background(title: str, summaries: list[Summary]) -> Table:
+    header = [
+        "Detector",
+        "False episodes",
+        "Beyond floor",
+        "A day (95 % interval)",
+        "Windows flagged",
+        "Warnings",
+    ]
+    rows = [
+        [
+            _name(each),
+            str(each.false_episodes),
+            str(each.beyond_floor),
+            "{:.2f} ({:.2f} to {:.2f})".format(each.episodes_a_day or 0, *each.interval_95 or ()),
+            f"{each.share_flagged:.4%}",
+            str(each.warnings),
+        ]
+        for each in summaries
+    ]
+    return Table(f"{title} ({summaries[0].background_days:.3g} days of background)", header, rows)
