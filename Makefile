@@ -26,6 +26,7 @@ lint: .venv/.all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file typecheck/mypy.ini
 
 flash: .venv/.base
 	@$(FIRENOSE) flash $(call option,--board,$(BOARD)) $(call option,--port,$(PORT)) \
@@ -55,4 +56,5 @@ lock:
 .venv/.all: .venv/.base
 	@echo "Installing the training and test tools into .venv" >&2
 	@$(PIP) --editable ".[train,bench,dev]" >&2
+	@$(PIP) --no-deps --upgrade --target .venv/board-stubs --requirement typecheck/requirements.txt >&2
 	@touch $@

@@ -28,8 +28,8 @@ from host.freeze.program import (
     WindowStep,
     rescale,
 )
-from host.graph.floating import runs, slide, take
-from host.graph.frontend import FrontendState, Integers
+from host.graph.floating import slide, take
+from host.graph.frontend import FrontendState, Integers, runs
 from host.graph.model import Model
 
 _TICKS_AT_ONCE = 1024  # keeps a layer's values in the processor's cache

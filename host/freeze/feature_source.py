@@ -3,6 +3,7 @@
 from device.detect.frozen import NO_SCORE
 from device.reading import ABSENT, FRESH
 from host.freeze.listing import Listing, plus
+from host.graph.features import FORGET_S
 from host.graph.frontend import MEDIAN_LENGTH, Frontend
 from host.graph.model import Model
 from host.graph.ops import Window
@@ -104,10 +105,12 @@ class StepSource:
     def _track_baselines(self, levels: int) -> None:
         code, rows = self._code, self._frontend.baselines
         level, fraction, up, down, freezes, start_below = map(list, zip(*rows, strict=True))
+        absences = code.reserve(len(rows))
         with code.loop("i", len(rows)) as i:
-            code.write(f"x = m[{code.column([levels + n for n in level], i)}]")
+            gone_s = f"m[{plus(i, absences)}]"
+            code.write(f"x = m[{code.column([levels + n for n in level], i)}]", f"b = {gone_s}")
             with code.block("if x"):
-                code.write(f"a = m[{i}]", f"k = {code.column(fraction, i)}")
+                code.write("b = 0", f"a = m[{i}]", f"k = {code.column(fraction, i)}")
                 with code.block("if a == 0"):
                     code.write("a = x")
                     code.clip("a", None, code.column(start_below, i))
@@ -118,6 +121,9 @@ class StepSource:
                         code.write("if hold: x = 0")
                 code.write(f"if x > 0: x >>= {code.column(up, i)}", f"else: x >>= {code.column(down, i)}")
                 code.write(f"m[{i}] = a + x")
+            with code.block("elif hold == 0"):
+                code.write(f"if b < {FORGET_S - 1}: b += 1", f"else: m[{i}] = 0")
+            code.write(f"{gone_s} = b")
 
     def _features(self, levels: int) -> None:
         code, rows, baselines = self._code, self._frontend.features, self._frontend.baselines

@@ -6,6 +6,7 @@ from host.data.channels import CHANNELS
 
 TIME_CONSTANTS_S = tuple(1 << shift for shift in range(13))
 FEATURE_LIMIT = 64
+FORGET_S = 300
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class Baseline:
     It starts at the first level, or at `start_below` (in the channel's unit) if that is lower, so that
     smoke which is there at power-on is still a rise. If it `freezes`, it stands still during a warning
     or an alarm. A short one that does not freeze turns a rise into a rate.
+
+    It starts again once its channel has been absent for FORGET_S outside a warning or an alarm, so that a
+    sensor which comes back to different air does not look like a rise.
     """
 
     up_s: int

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from host.data.sampling import Readings
-from host.graph.frontend import FEATURE_BITS, Frontend
+from host.graph.frontend import FEATURE_BITS, Frontend, runs
 from host.graph.model import Model
 from host.graph.ops import Combine, Curve, Dense, Floats, Gru, Log, Op, Sort, View, Window
 
@@ -44,11 +44,6 @@ def run_ticks(model: Model, features: Floats) -> Floats:
                 tensors.append(_apply(op, tensors).reshape(-1, op.size))
         outputs.append(take(tensors, model.output))
     return np.concatenate(outputs)
-
-
-def runs(flags: NDArray[np.bool_]) -> list[list[int]]:
-    """[start, stop] of each stretch of true flags."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
 def take(tensors: list[NDArray], view: View) -> NDArray:

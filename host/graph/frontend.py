@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from device.reading import ABSENT, FRESH
 from host.data.channels import CHANNELS
 from host.data.sampling import Readings
-from host.graph.features import Baseline, Feature, Level
+from host.graph.features import FORGET_S, Baseline, Feature, Level
 
 Integers = NDArray[np.int64]
 
@@ -77,7 +77,7 @@ class FeatureRow(NamedTuple):
 @dataclass
 class FrontendState:
     histories: dict[int, Integers] = field(default_factory=dict)  # a median's last inputs
-    baselines: dict[int, int] = field(default_factory=dict)
+    baselines: dict[int, tuple[int, int]] = field(default_factory=dict)  # its value, and seconds absent
 
 
 class Frontend:
@@ -178,16 +178,28 @@ def _track_level(row: LevelRow, readings: Readings, state: FrontendState, key: i
 def _track_baseline(
     row: BaselineRow, level: Integers, held: NDArray[np.bool_], state: FrontendState, key: int
 ) -> Integers:
-    value = state.baselines.get(key, 0)
-    present = level > 0
-    moving = present & ~held if row.freezes else present.copy()
-    if not value and present.any():
-        first = int(present.argmax())
-        value = min(int(level[first]), row.start_below) << row.fraction
+    value, gone_s = state.baselines.get(key, (0, 0))
+    baseline, seen = np.zeros_like(level), 0
+    for start, stop in runs(level > 0):
+        gone_s += np.count_nonzero(~held[seen:start])
+        if not value or gone_s >= FORGET_S:
+            value = min(int(level[start]), row.start_below) << row.fraction
+        moving = ~held[start:stop] if row.freezes else np.ones(stop - start, bool)
+        values = _average(value, level[start:stop][moving] << row.fraction, row.up, row.down)
+        baseline[start:stop] = values[np.cumsum(moving)]
+        value, gone_s, seen = int(values[-1]), 0, stop
+    state.baselines[key] = value, gone_s + int(np.count_nonzero(~held[seen:]))
+    return baseline >> row.fraction
+
+
+def _average(value: int, targets: Integers, up: int, down: int) -> Integers:
     values = [value]
-    up, down = row.up, row.down
-    for target in (level[moving] << row.fraction).tolist():
+    for target in targets.tolist():
         value += (target - value) >> (up if target > value else down)
         values.append(value)
-    state.baselines[key] = value
-    return np.array(values, np.int64)[np.cumsum(moving)] >> row.fraction
+    return np.array(values, np.int64)
+
+
+def runs(flags: NDArray[np.bool_]) -> list[list[int]]:
+    """[start, stop] of each stretch of true flags."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()

@@ -103,7 +103,7 @@ def test_the_known_input_finds_damaged_weights_and_keeps_the_baselines():
     assert any(learned)
     assert passes_known_input(module)
     assert module.memory[: module.BASELINES] == learned
-    module._W = bytes(len(module._W))
+    module._H = array("H", reversed(module._H))
     assert not passes_known_input(module)
 
 

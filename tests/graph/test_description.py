@@ -10,10 +10,14 @@ from hypothesis import strategies as st
 from host.data.recording import Recording
 from host.data.sampling import readings
 from host.errors import FirenoseError
+from host.freeze.batch import score
+from host.freeze.fixed import fixed_source
 from host.freeze.probe import probe_readings
+from host.freeze.running import load_module, run_module
 from host.graph.features import Baseline, Feature, Level, missing
 from host.graph.floating import predict
 from host.graph.frontend import feature_values, log2
+from host.graph.model import Graph
 from host.graph.store import load_model, save_model
 from tests.freeze.examples import EXAMPLES
 
@@ -56,6 +60,22 @@ def test_smoke_at_power_on_is_a_rise_over_the_highest_start():
     assert values(Feature(PM, Baseline(4096, 8, start_below=40)), [490] * 5)[-1] == pytest.approx(
         np.log(10), rel=0.01
     )
+
+
+@pytest.mark.parametrize(
+    ("gap_s", "hold", "is_rise"), [(305, False, True), (306, False, False), (900, True, True)]
+)
+def test_a_long_absence_starts_a_baseline_again_unless_it_is_held(gap_s, hold, is_rise):
+    feature, series = Feature(PM, Baseline(4096, 8)), [5] * 20 + [np.nan] * gap_s + [200] * 8
+    assert (values(feature, series, hold)[-1] > 1) == is_rise
+
+    graph, rows = (
+        Graph([feature]),
+        readings(Recording("", np.arange(len(series)), {"pm2_5": np.array(series)})),
+    )
+    model = graph.finish("rise", graph.curve(graph.inputs, "sigmoid"))
+    written = run_module(load_module(fixed_source(model, viper=False)), rows, np.full(len(rows), hold))
+    assert written.tolist() == score(model, rows, hold).tolist()
 
 
 def test_a_channel_is_missing_until_its_median_is_full():
