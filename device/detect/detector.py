@@ -7,7 +7,6 @@ from device.detect.screen import ON_SPARE, WILD_GAS
 from device.platform import const
 from device.reading import FRESH
 
-
 if False:  # for type checkers only
     from array import array
 

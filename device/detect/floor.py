@@ -57,7 +57,8 @@ class Floor:
 
     def step(self, reading: "array[int]", on_spare: int) -> int:
         """Return the rules whose accumulators are full. An absent channel trips nothing."""
-        fresh, smoke, heat, tripped = reading[FRESH], reading[PM2_5], reading[TEMPERATURE], 0
+        fresh, smoke, heat = reading[FRESH], reading[PM2_5], reading[TEMPERATURE]
+        tripped = 0
         if smoke != ABSENT:
             if fresh >> PM2_5 & 1:
                 self._smoke = accumulate(self._smoke, smoke >= self._smoke_limit)

@@ -3,7 +3,6 @@
 from device.platform import const
 from device.reading import ABSENT, ECO2, FRESH, TVOC
 
-
 if False:  # for type checkers only
     from array import array
 

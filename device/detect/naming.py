@@ -2,7 +2,6 @@
 
 from device.platform import const
 
-
 if False:  # for type checkers only
     from array import array
 

@@ -4,7 +4,6 @@ from device.detect.gas import GasScreen
 from device.platform import const
 from device.reading import ABSENT, FRESH
 
-
 if False:  # for type checkers only
     from array import array
 
