@@ -63,11 +63,12 @@ class Sensor:
             self._damage -= 1
         else:
             self._is_damaged = False
+        fault = self.status or (CORRUPT if self._is_damaged else 0)
         if self.silent_s <= self.HOLD_S:
-            return self.status or (CORRUPT if self._is_damaged else 0)
+            return fault
         for slot in self.SLOTS:
             self.values[slot] = ABSENT
-        return self.status or self.error or _TIMEOUT
+        return fault or self.error or _TIMEOUT
 
     def service(self, calm: bool) -> None:
         if self._retry_s:

@@ -9,9 +9,11 @@ if False:  # for the type checker; the compiler drops it
     from collections.abc import Sequence
     from typing import Any
 
+_WARM_UP_S = const(16)
 _CHECK_S = const(10)
 _HOUR_S = const(3600)
 _BASELINE_DUE_S = const(5400)  # it reads as zero for about an hour after a fresh start
+_CLEAR_RISE = const(700)  # raw counts; in real recordings a running part rested at up to 534
 _LEARNING_S = const(43200)
 _MAX_AGE_H = const(168)
 _POWER_CUT_H = const(24)  # with no clock, a cut of unknown length is taken to be this long
@@ -33,9 +35,9 @@ class Sgp30(Sensor):
         super().__init__(bus, values)
         self._keeper = keeper
         self._climate = ABSENT, ABSENT
-        self._running_s = self._hour_s = self._save_at_s = 0
+        self._running_s = self._hour_s = self._save_at_s = self._cleanest = 0
         self._age_is_known = True
-        self._had_baseline = self._was_cut_off = False
+        self._had_baseline = self._may_have_restarted = False
 
     def recall(self, stored: "Sequence[int]", power_was_off: bool) -> None:
         for index in range(len(self._keeper.memory)):
@@ -55,27 +57,28 @@ class Sgp30(Sensor):
             self._hour_s = 0
             self._age(1)
         if self.silent_s and self.error in (MISSING, BUS):
-            self._was_cut_off = True
+            self._may_have_restarted = True
         return super().sample()
 
     def measure(self) -> None:
         eco2, tvoc = self.driver.iaq_measure()
         if not (400 <= eco2 <= 60_000 and tvoc <= 60_000):
             raise ValueError
+        is_resting = eco2 == 400 and not tvoc
         if self._running_s == 1:  # the gap tells the screen that 15 s of fixed values follow
             eco2 = tvoc = ABSENT
-        elif tvoc or eco2 > 400:
-            self._was_cut_off = False  # only a running algorithm leaves its resting values
         raw = ABSENT, ABSENT
         try:
             raw = self.driver.raw_measure()
         finally:
             self.publish(eco2, tvoc, *raw)
+        if self._running_s > _WARM_UP_S and not self._had_baseline:
+            self._watch_algorithm(is_resting, raw[1])
 
     def maintain(self, calm: bool) -> None:
         if (
             not self.silent_s
-            and (self._was_cut_off or not self._running_s % _CHECK_S)
+            and (self._may_have_restarted or not self._running_s % _CHECK_S)
             and self._has_restarted()
         ):
             self._start()
@@ -95,19 +98,26 @@ class Sgp30(Sensor):
             driver.set_iaq_baseline(memory[_ECO2_BASELINE], memory[_TVOC_BASELINE])
         # A baseline of unknown age may be stale, so what grows from it must prove itself like a new one.
         self._save_at_s = _HOUR_S if restore and self._age_is_known else _LEARNING_S
-        self._running_s = 0
+        self._running_s = self._cleanest = self.error = 0
         self._climate = ABSENT, ABSENT
-        self._had_baseline = self._was_cut_off = False
+        self._had_baseline = self._may_have_restarted = False
         self.driver = driver
+
+    def _watch_algorithm(self, is_resting: bool, ethanol: int) -> None:
+        """Until there is a baseline to lose, a restart shows only as values that rest through a rise in gas."""
+        self._cleanest = max(self._cleanest, ethanol)
+        self._may_have_restarted = is_resting and (
+            self._may_have_restarted or self._cleanest - ethanol > _CLEAR_RISE
+        )
 
     def _has_restarted(self) -> bool:
         """Whether it lost power. Starting it without need would blind it, and forget what clean air is."""
         if any(self.driver.get_iaq_baseline()):
-            self._had_baseline, self._was_cut_off = True, False
+            self._had_baseline, self._may_have_restarted = True, False
             return False
         if self.silent_s and self.error == BUS:
             return False  # the next measurement will tell
-        return self._had_baseline or self._was_cut_off or self._running_s > _BASELINE_DUE_S
+        return self._had_baseline or self._may_have_restarted or self._running_s > _BASELINE_DUE_S
 
     def _save(self) -> None:
         eco2, tvoc = self.driver.get_iaq_baseline()

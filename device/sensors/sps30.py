@@ -16,7 +16,7 @@ _FAN_STOPPED = const(1 << 4)
 _LASER_FAILED = const(1 << 5)
 _FAN_SPEED = const(1 << 21)
 _FIRST_VERSION_WITH_STATUS = const(0x0202)
-_STATUS_PERIOD_S = const(10)
+_STATUS_PERIOD_S = const(5)
 
 _FIRST_CLEANING_S = const(21_600)  # soon enough for a node that is switched off every night
 _CLEANING_PERIOD_S = const(604_800)
@@ -41,12 +41,13 @@ def hundredths(values: "tuple[float, ...]") -> "list[int]":
 
 
 class Sps30:
+    cleaning_in_s = _FIRST_CLEANING_S
+
     def __init__(self, sensor: "Sensor") -> None:
         self.sensor = sensor
         self._is_new = True
         self._version = 0
         self._flags = 0
-        self._cleaning_in_s = _FIRST_CLEANING_S
 
     def command(self, action: int) -> bytes:
         raise NotImplementedError
@@ -81,13 +82,13 @@ class Sps30:
         return measured
 
     def maintain(self, calm: bool) -> None:
-        self._cleaning_in_s -= 1
-        if calm and self._cleaning_in_s <= 0:
-            self._cleaning_in_s = _CLEANING_PERIOD_S
+        self.cleaning_in_s -= 1
+        if calm and self.cleaning_in_s <= 0:
+            self.cleaning_in_s = _CLEANING_PERIOD_S
             self.command(CLEAN)
         elif not self._version:
             self._read_version()
-        elif self._version >= _FIRST_VERSION_WITH_STATUS and not self._cleaning_in_s % _STATUS_PERIOD_S:
+        elif self._version >= _FIRST_VERSION_WITH_STATUS and not self.cleaning_in_s % _STATUS_PERIOD_S:
             flags = self._flags = struct.unpack_from(">I", self.command(STATUS))[0] & 0xFFFFFF
             self.sensor.status = (
                 _LASER if flags & _LASER_FAILED else _FAN if flags & (_FAN_STOPPED | _FAN_SPEED) else 0
