@@ -9,7 +9,7 @@ from host.deploy.ports import Port
 from host.deploy.probe import Probe, probe
 from host.deploy.session import BoardError, Session, hold
 from host.deploy.stores import ReplStore
-from host.deploy.stream import first_sample
+from host.deploy.stream import steady_sample
 from host.deploy.wiring import pin_label
 from host.errors import FirenoseError
 
@@ -88,7 +88,7 @@ def _sensors(session: Session, board: Board) -> Iterator[str]:
 
 
 def _firmware(port: Port) -> str:
-    heard = first_sample(port, _RESTART_S)
+    heard = steady_sample(port, _RESTART_S)
     if isinstance(heard, str):
         return f"installed, but NOT detecting (last heard: {heard or 'nothing'}): flash it again"
     faults = ", ".join(f"{part} {kind}" for part, kind in heard.faults)

@@ -14,7 +14,7 @@ from host.deploy.probe import Probe, Target, check_version, probe
 from host.deploy.session import BoardError, hold
 from host.deploy.settings import DEFAULT_PATH, Settings, from_board, load_settings
 from host.deploy.stores import DriveStore, ReplStore, Store
-from host.deploy.stream import first_sample
+from host.deploy.stream import steady_sample
 from host.errors import FirenoseError
 from host.node.telemetry import Sample
 
@@ -53,7 +53,7 @@ def _over_repl(
     bundle = _build(board, settings, lineup, backend, found.target)
     with hold(port, _REBOOT_S) as session:
         installed = _install(ReplStore(session), bundle)
-    heard = first_sample(port, _TELEMETRY_S)
+    heard = steady_sample(port, _TELEMETRY_S)
     if isinstance(heard, str) and installed.way_back:
         with hold(port, _REBOOT_S) as session:
             commit(ReplStore(session), installed.way_back)
@@ -72,7 +72,7 @@ def _to_drive(
         print("Telemetry is unconfirmed, with no serial port found: press reset and run `firenose monitor`.")
         return
     _reload(port)
-    heard = first_sample(port, _TELEMETRY_S)
+    heard = steady_sample(port, _TELEMETRY_S)
     if isinstance(heard, str) and installed.way_back:
         commit(store, installed.way_back)
         _reload(port)

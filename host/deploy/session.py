@@ -18,6 +18,7 @@ from host.errors import FirenoseError
 _SCRIPTS = Path(__file__).parent / "board"
 _PROMPT_TIMEOUT_S = 4
 _REPLY_TIMEOUT_S = 10
+_RESET_S = 0.3  # or the next session could open a USB port that is about to vanish
 _LINK_ERRORS = (TransportError, OSError, struct.error)
 
 
@@ -86,6 +87,7 @@ def _restart(transport: SerialTransport) -> None:
     """If this fails, as it does after a cut in mid-command, the watchdog restarts the board."""
     with suppress(*_LINK_ERRORS), redirect_stdout(io.StringIO()):
         transport.exec_raw_no_follow("restart()")
+        time.sleep(_RESET_S)
 
 
 def _script(name: str) -> str:

@@ -13,6 +13,7 @@ from host.node.telemetry import Sample, parse_line
 
 _POLL_S = 0.1
 _LONGEST_LINE = 4096
+_STEADY_SAMPLES = 3
 
 
 class Text(NamedTuple):
@@ -46,16 +47,22 @@ def listen(port: Port, must_open: bool = False) -> Generator[Message, None, None
         port = port.again()
 
 
-def first_sample(port: Port, timeout_s: float) -> Sample | str:
-    """The next sample or, if none comes in time, the last thing that the board said."""
+def steady_sample(port: Port, timeout_s: float) -> Sample | str:
+    """A sample from a loop that keeps going or, failing that, the last thing that the board said.
+
+    One sample proves little: firmware that crashes after it sends another at each restart.
+    """
     deadline, last_words = time.monotonic() + timeout_s, ""
+    in_a_row, previous_s = 0, -1
     with closing(listen(port)) as messages:
         while time.monotonic() < deadline:
-            message = next(messages)
-            if isinstance(message, Sample):
-                return message
-            if isinstance(message, Text) and ("Error" in message.line or "Error" not in last_words):
-                last_words = message.line
+            match next(messages):
+                case Sample() as sample:
+                    in_a_row, previous_s = in_a_row + 1 if sample.time_s > previous_s else 1, sample.time_s
+                    if in_a_row == _STEADY_SAMPLES:
+                        return sample
+                case Text(line) if "Error" in line or (line and "Error" not in last_words):
+                    last_words = line
     return last_words
 
 
