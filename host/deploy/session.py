@@ -30,16 +30,20 @@ class Session:
     def __init__(self, transport: SerialTransport) -> None:
         self._transport = transport
         self._loaded = {"lease"}
-        self._run(_script("lease"))
+        self._exec(_script("lease"))
 
     def call(self, script: str, function: str, *arguments: Any) -> Any:
         """Call a function from board/<script>.py on the board. Arguments and result are literals."""
         if script not in self._loaded:
-            self._run("feed()\n" + _script(script))
+            self.run(_script(script))
             self._loaded.add(script)
-        return ast.literal_eval(self._run(f"feed()\nprint(repr({function}(*{arguments!r})))"))
+        return ast.literal_eval(self.run(f"print(repr({function}(*{arguments!r})))"))
 
-    def _run(self, code: str) -> str:
+    def run(self, code: str) -> str:
+        """What `code` prints. If it takes more than a few seconds, it must call `feed()` as it goes."""
+        return self._exec("feed()\n" + code)
+
+    def _exec(self, code: str) -> str:
         try:
             return self._transport.exec(code).decode().strip()
         except TransportExecError as error:
