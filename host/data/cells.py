@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 
 _NO_VALUE = r"(?i)^(|-+|—|–|\?|#?n/?a|nan|null|none|nil|unavailable|unknown|missing|err(or)?)$"
 _NO_VALUE_CODES = (-999, -6999, -9999)
-_NUMBER_AND_UNIT = r"^['<>~]?\s*(?<number>[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s*(?<unit>[^\d\s.,:/-].*)?$"
+_NUMBER_AND_UNIT = r"^['<>~]?\s*(?<number>[-+]?[\d.,]*\d\.?(?:[eE][-+]?\d+)?)\s*(?<unit>[^\d\s.,:/-].*)?$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234
 _DECIMAL_COMMA = r"^[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?$|^[-+]?\d{1,3}(\.\d{3}){2,}$"
 _DECIMAL_POINT = r"^[-+]?(\d*|\d{1,3}(,\d{3})+)\.\d+([eE][-+]?\d+)?$|^[-+]?\d{1,3}(,\d{3}){2,}$"
@@ -36,7 +36,10 @@ class NumberColumn:
     def add(self, batch: pl.DataFrame, has_commas: bool) -> None:
         text = batch[self.name]
         values = text.cast(pl.Float64, strict=False)
-        if has_commas or values.null_count() > text.null_count():
+        if (
+            has_commas
+            or not text.filter(values.is_null()).drop_nulls().unique().str.contains(_NO_VALUE).all()
+        ):
             values = self._parse_slowly(batch, has_commas)
         numbers = values.to_numpy(writable=True)
         numbers[np.isinf(numbers) | np.isin(numbers, _NO_VALUE_CODES)] = np.nan
@@ -63,7 +66,7 @@ class NumberColumn:
 
     def _foreign_units(self, suffixes: pl.Series) -> pl.Series:
         """Take on a unit written in the cells, and mark the cells that end in anything else."""
-        found = {text: split_unit(self.target, words(text))[0] for text in suffixes.drop_nulls().unique()}
+        found = {text: _unit_alone(self.target, text) for text in suffixes.drop_nulls().unique()}
         units = {unit for unit in (self.unit, *found.values()) if unit in UNITS.get(self.target, ())}
         if len(units) > 1:
             raise FirenoseError(f"{self.path}: {self.name!r} mixes units; convert it to one")
@@ -105,12 +108,19 @@ class NumberColumn:
         return f"{row[self.name][:40]!r} on line {row[LINE]}"
 
 
+def _unit_alone(target: str, text: str) -> str | None:
+    unit, other_words = split_unit(target, words(text))
+    return None if other_words else unit
+
+
 def has_commas(batch: pl.DataFrame) -> bool:
     return any(text.str.contains(",", literal=True).any() for text in batch.select(pl.col(pl.String)))
 
 
 def _tidy(text: pl.Series) -> pl.Series:
-    plain = text.str.strip_chars().str.strip_chars('="').str.replace("−", "-", literal=True)
+    plain = (
+        text.str.normalize("NFKC").str.strip_chars().str.strip_chars('="').str.replace("−", "-", literal=True)
+    )
     return plain.str.replace_all(r"(\d)[\s'’](\d{3})", "${1}${2}")
 
 

@@ -66,9 +66,9 @@ STAMP_LAYOUTS = ("dmy", "mdy", "ymd", "hhmm", "mmss")
 _PM = "(m_?pm|pm|mc|particulate_matter)_?"
 _NC = "(nc|n_?pm|pmc|pn)_?"
 _ABOVE = "(above|gt|particles)_?"
-_MICRONS = "(_?[uμ]?m)?"
+_MICRONS = "(_?[uμm]?m(?=_|$))?"
 _SPELLINGS = {
-    "temperature_c": "temp(erature?)?|t(?=_(deg_?)?[cf]$)",
+    "temperature_c": "temp(erature?)?|t(?=_(deg_?)?[cfk]$)",
     "humidity_pct": "(rel(ative)?_?)?hum(id(ity)?|i)?|rh",
     "pressure_hpa": "(baro(metric)?_?)?press(ure)?|pres(?!_\\d)|baro(meter)?|p(?=_[hk]?pa$)",
     "tvoc_ppb": "t_?vocs?|vocs?|volatile_organic_compounds",
@@ -98,13 +98,15 @@ _TIME_SPELLINGS = (
     "date_?time|time_?stamp|time|elapsed|uptime|epoch|utc",
     "^(t(?=_m?s$)|(?=(millis|ms|seconds|secs?|minutes|hours)$))",
 )
-# Words that make a column something else than the air at the sensor, or give a unit with no fixed factor.
-_OTHER_QUANTITY = re.compile(
-    r"(^|_)(aqi|index|baseline|dew|dewpoint|abs|absolute|cpu|mcu|chip|core|battery|setpoint|target|offset"
-    r"|threshold|limit|status|alarm|score|number|count|feels|apparent|vapou?r|zone|[uμm]?g_?m3?)(_|$)"
+# Words before or after a name that make it something else than the air, or a unit with no fixed factor.
+_OTHER = "aqi|baseline|dew|dewpoint|abs|absolute|cpu|mcu|chip|battery|setpoint|target|feels|apparent|vapou?r"
+_OTHER_BEFORE = re.compile(f"(^|_)({_OTHER})(_|$)")
+_OTHER_AFTER = re.compile(
+    f"(^|_)({_OTHER}|index|offset|threshold|limit|status|alarm|score|number|count|zone|rssi|voltage|unit"
+    "|[uμm]?g_?m3?)(_|$)"
 )
 # The floor is defined on a Plantower's CF=1 values, and an SGP30's eCO2 goes before a true CO2 sensor.
-_SECOND_CHOICE = re.compile(r"(^|_)(env|atm|(?<!e_)co2(?!_?e)|carbon_dioxide)(_|$)")
+_SECOND_CHOICE = re.compile(r"\d_?(env|atm)(_|$)|(^|(?<!\be)_)(co2|carbon_dioxide)(_ppm)?$")
 
 
 def words(name: str) -> str:
@@ -122,30 +124,42 @@ def split_unit(target: str, text: str) -> tuple[str | None, str]:
 
 
 def meaning(name: str) -> Meaning | None:
+    name = re.sub(r" \(column \d+\)$", "", name)  # how a table tells equal names apart
     text = words(name)
     if text in CHANNELS or text == "time_s":
         target = "time" if text == "time_s" else text
         return Meaning(target, next(iter(UNITS.get(target, [])), None), int(name != text), "_")
-    for target, spelling in _SPELLINGS.items():
-        if found := _match(target, spelling, text):
-            return found._replace(rank=2 if _SECOND_CHOICE.search(text) else 1)
+    # A device's own name comes first, as in "temp_sensor_humidity", so the last match counts.
+    matches = [
+        (found, target) for target in _SPELLINGS if (found := _search(target, _SPELLINGS[target], text))
+    ]
+    if matches:
+        found, target = max(matches, key=lambda match: match[0].end())
+        return _qualified(target, found, rank=2 if _SECOND_CHOICE.search(text) else 1)
     for rank, spelling in enumerate(_TIME_SPELLINGS, 1):
-        if found := _match("time", spelling, text):
-            layout = text.rpartition("_")[2]
-            return found._replace(rank=rank, unit=layout if layout in STAMP_LAYOUTS else found.unit)
+        if found := _search("time", spelling, text):
+            return _time_meaning(found, rank)
     return None
 
 
-def _match(target: str, spelling: str, text: str) -> Meaning | None:
+def _search(target: str, spelling: str, text: str) -> re.Match[str] | None:
     # A unit or a sensor's number may follow with no separator: tempF, temp2.
     joined = "|".join([*(unit.spelling for unit in UNITS.get(target, {}).values()), r"(?<=[a-z])\d"])
-    found = re.search(f"(^|_)({spelling})(?=({joined})?(_|$))", text)
-    if not found:
+    return re.search(f"(.*_|^)({spelling})(?=({joined})?(_|$))", text)
+
+
+def _qualified(target: str, found: re.Match[str], rank: int) -> Meaning | None:
+    before = found[1]
+    unit, after = split_unit(target, found.string[found.end() :])
+    if _OTHER_BEFORE.search(before) or _OTHER_AFTER.search(after):
         return None
-    before = text[: found.start()]
-    if target == "time" and re.search("h+_?m+|mm_ss", text):  # "Time (h:mm:ss)" is a layout, not a unit
-        return Meaning(target, None, 0, "")
-    unit, after = split_unit(target, text[found.end() :])
-    if _OTHER_QUANTITY.search(f"{before}_{after}"):
-        return None
-    return Meaning(target, unit, 0, f"{before}_{after.strip('_')}")
+    return Meaning(target, unit, rank, f"{before}_{after.strip('_')}")
+
+
+def _time_meaning(found: re.Match[str], rank: int) -> Meaning | None:
+    layout = found.string.rpartition("_")[2]
+    if layout in STAMP_LAYOUTS:
+        return Meaning("time", layout, rank, "")
+    if re.search("h+_?mm|mm_ss", found.string):  # "Time (h:mm:ss)" names no unit
+        return Meaning("time", None, rank, "")
+    return _qualified("time", found, rank)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import polars as pl
 
 from host.data.capture import is_capture, read_capture
@@ -44,6 +45,9 @@ def read_recordings(paths: Paths, columns: Sequence[str] = (), report: Report = 
 def _reported(groups: list[list[Track]], report: Report) -> list[Recording]:
     # Nothing is reported before all is read, so that an error stays the only line.
     recordings = [to_recording(join(group)) for group in groups]
+    for recording in recordings:
+        if all(np.isnan(values).all() for values in recording.channels.values()):
+            raise FirenoseError(f"{recording.name}: its sensor columns hold no values")
     for track in (track for group in groups for track in group):
         if report:
             report(f"{track.name}: {'; '.join(track.notes)}")

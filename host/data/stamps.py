@@ -14,6 +14,7 @@ from host.errors import FirenoseError
 DAY_S = 86_400
 # Only files on the same clock can be joined.
 UTC, LOCAL, TIME_OF_DAY, ELAPSED = "UTC", "local dates", "times of day", "elapsed time"
+DOUBTFUL = "the ambiguous date"
 
 _EPOCH_UNITS = ((1e17, 1e-9), (1e14, 1e-6), (1e11, 1e-3), (5e8, 1.0))  # above this value, this unit
 _SPREADSHEET_EPOCH_DAYS = 25_569
@@ -81,7 +82,10 @@ class TimeColumn(NamedTuple):
         parts = plain.str.extract_groups(_STAMP).struct.unnest()
         if parts["a"].count() <= parts["h"].count() // 2:
             return self._from_clock(parts)
-        seconds = self._days(parts, text) * DAY_S + np.nan_to_num(_clock_s(parts)) - _zone_s(parts)
+        days, doubtful_date = self._days(parts, text)
+        seconds = days * DAY_S + np.nan_to_num(_clock_s(parts)) - _zone_s(parts)
+        if doubtful_date:
+            return Stamps(seconds, f"{DOUBTFUL} {doubtful_date} (--column time_dmy or time_mdy settles it)")
         is_utc = parts["sign"].count() or parts["zone"].is_in(["z", "utc", "gmt"]).any()
         return Stamps(seconds, UTC if is_utc else LOCAL)
 
@@ -103,18 +107,29 @@ class TimeColumn(NamedTuple):
         example = "{h}:{m}".format(**parts.drop_nulls("h").row(0, named=True))
         raise self._ambiguous(f"{example} could be hours or minutes", "hhmm", "mmss")
 
-    def _days(self, parts: pl.DataFrame, text: pl.Series) -> Floats:
-        """Days since 1970, in the one order of day and month that fits every row."""
+    def _days(self, parts: pl.DataFrame, text: pl.Series) -> tuple[Floats, str | None]:
+        """Days since 1970, in the order of day and month that fits every row.
+
+        Within a single day the order changes no interval, so that date is only returned as doubtful.
+        """
         orders = [self.unit] if self.unit in ("dmy", "mdy", "ymd") else ["dmy", "mdy"]
         readings = [_days_in_order(parts, order) for order in orders]
         most = max(np.isfinite(days).sum() for days in readings)
         fitting = [days for days in readings if np.isfinite(days).sum() == most]
-        # Within one day the order changes no interval.
-        shift = fitting[0] - fitting[-1]
-        if most and np.nanmax(shift) != np.nanmin(shift):
-            example = text.filter(np.nan_to_num(shift) != 0)[0]
-            raise self._ambiguous(f"the date {example!r} could be day first or month first", "dmy", "mdy")
-        return fitting[0]
+        differs = np.nan_to_num(fitting[0] - fitting[-1]) != 0
+        if most and _span(fitting[0]) > 0:
+            if differs.any():
+                what = f"the date {text.filter(differs)[0]!r} could be day first or month first"
+                raise self._ambiguous(what, "dmy", "mdy")
+            year_first = _days_in_order(parts, "ymd")[np.isfinite(fitting[0])]
+            if len(orders) > 1 and 300 * np.ptp(year_first) < _span(fitting[0]):
+                raise self._ambiguous(f"the date {text[0]!r} could start with its year", "ymd", "dmy", "mdy")
+        date = "{a}/{b}/{c}".format(**parts.filter(differs).row(0, named=True)) if differs.any() else None
+        return fitting[0], date
+
+
+def _span(days: Floats) -> float:
+    return float(np.nanmax(days) - np.nanmin(days))
 
 
 def _from_iso(text: pl.Series) -> Stamps | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,32 +52,33 @@ def _past_restarts(track: Track) -> Track:
     if len(backs) > _MOST_RESTARTS:
         return track
     time_s, start = track.time_s.copy(), 0
-    for row in backs:
-        if _is_restart(track, start, row):
+    for row, end in pairwise([*backs, len(time_s)]):
+        if end - row >= _RESTART_ROWS and _contradicts(track, start, row, end):
             time_s[row:] += steps[row] - steps[row - 1]
             track.notes.append(f"the clock goes back {-steps[row - 1]:.0f} s; later rows follow on")
             start = row
     return replace(track, time_s=time_s)
 
 
-def _is_restart(track: Track, start: int, row: int) -> bool:
-    """Whether the rows from here give other values for a stretch that earlier rows already cover."""
-    again, earlier = track.time_s[row : row + _RESTART_ROWS], track.time_s[start:row]
-    if len(again) < _RESTART_ROWS or (np.diff(again) < 0).any() or again[-1] >= earlier[-1]:
+def _contradicts(track: Track, start: int, row: int, end: int) -> bool:
+    """Whether rows `row` to `end` give other values for times that the rows from `start` already cover."""
+    time_s = track.time_s
+    reach_s = np.median(np.diff(time_s[row : row + _RESTART_ROWS])) / 2
+    earlier = start + np.flatnonzero(time_s[start:row] > time_s[row] - reach_s)
+    if not len(earlier):
         return False
-    covered = start + np.flatnonzero((earlier >= again[0]) & (earlier <= again[-1]))[:_RESTART_ROWS]
-    if len(covered) < _RESTART_ROWS // 2:
-        return False
-    length = min(row - covered[0], len(track.time_s) - row)
-    return any(
-        (np.abs(values[covered[0] :][:length] - values[row:][:length]) > 0).any()
-        for values in track.channels.values()
-    )
+    earlier = earlier[np.argsort(time_s[earlier], kind="stable")]
+    again = np.arange(row, row + np.searchsorted(time_s[row:end], time_s[earlier[-1]], side="right"))
+    nearest = earlier[np.searchsorted(time_s[earlier], time_s[again] - reach_s, side="right") % len(earlier)]
+    differs = sum(np.abs(values[nearest] - values[again]) > 0 for values in track.channels.values())
+    same_time = np.abs(time_s[nearest] - time_s[again]) < reach_s
+    return bool(np.count_nonzero(differs * same_time) >= _RESTART_ROWS // 2)
 
 
 def _merge_repeats(track: Track, is_first: NDArray[np.bool_]) -> Track:
     """Of the values that share a stamp, each channel keeps its last."""
     stamp = np.cumsum(is_first) - 1
+    track.notes.append(f"merged {(~is_first).sum()} rows that repeat a stamp")
     for name, values in track.channels.items():
         track.channels[name] = _last_of_each(stamp, values, np.isfinite(values), np.nan)
     labels = None if track.labels is None else _last_of_each(stamp, track.labels, track.labels != "", "")
@@ -135,8 +136,8 @@ def to_recording(track: Track) -> Recording:
     time_s = np.round(track.time_s - track.time_s[0], 6)
     if time_s[-1] > MAX_DAYS * DAY_S:
         raise FirenoseError(
-            f"{track.name}: spans {time_s[-1] / DAY_S:.0f} days, with a gap of "
-            f"{np.diff(time_s).max() / DAY_S:.0f}; the limit is {MAX_DAYS}: check its time stamps, or split it"
+            f"{track.name}: spans {time_s[-1] / DAY_S:.0f} days, past the limit of {MAX_DAYS}, with a gap of "
+            f"{np.diff(time_s).max() / DAY_S:.0f} days; check its time stamps, or split it"
         )
     channels = {name: track.channels[name] for name in CHANNELS if name in track.channels}
     return Recording(track.name, time_s, channels, track.labels)

@@ -29,7 +29,7 @@ def _evident_unit(column: NumberColumn, values: Floats) -> str | None:
         return next((unit for least, unit in _PRESSURE_UNITS if typical > least), None)
     if np.nanpercentile(values, 10) > _DOUBTFUL_C:
         raise FirenoseError(
-            f"{column.path}: ambiguous unit: {column.name!r} is around {np.nanmedian(values):.0f}, in °C or °F; "
+            f"{column.path}: ambiguous unit: {column.name!r} is near {np.nanmedian(values):.0f}; "
             f"say which with --column 'temp_C={column.name}' or --column 'temp_F={column.name}'"
         )
     return None

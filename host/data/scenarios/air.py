@@ -36,7 +36,8 @@ def background(dice: Dice) -> Air:
 
 
 def _gases(dice: Dice) -> tuple[Signal, Signal]:
-    # Median TVOC: 9 ppb at IIITH, 1,065 at Blattmann's, 2,158 in TU Graz's log 2, whose top tenth is over 5,400.
+    # Median TVOC: 1,065 ppb at Blattmann's and 2,158 in TU Graz's log 2, whose top tenth is over 5,400.
+    # IIITH's stays under 530.
     level = np.log(dice.size((90, 5500)))
     # Its log moves by 0.02 to 0.05 a minute, 0.05 to 0.18 in ten minutes and 0.1 to 1.06 an hour.
     change = dice.wander(dice.size((0.01, 0.04)), 60) + dice.wander(dice.size((0.03, 0.15)), 600)
