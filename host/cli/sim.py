@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from host.cli.inputs import Columns, load
+from host.cli.inputs import Columns
 from host.errors import FirenoseError
 from host.sim.faults import describe_faults, parse_fault
 
@@ -48,17 +48,21 @@ def sim(
     """Run a virtual board on a recording. The first line of output is its port."""
     if sys.platform == "win32":
         raise FirenoseError("the virtual board needs a pty: run it under WSL, Linux or macOS")
+    from host.data.reader import read_recording
     from host.deploy.boards import load_board
     from host.sim.bench import Bench
     from host.sim.virtual import VirtualBoard
 
     faults = [parse_fault(text) for text in fault or ()]
     presses = [(time_s, _PRESS_S) for time_s in press or ()]
-    bench = Bench(load_board(board), load(recording, column), particles, without or (), faults, presses)
+    notes: list[str] = []  # held back, so that the port comes first even where stderr joins stdout
+    wiring, air = load_board(board), read_recording(recording, column or (), notes.append)
+    bench = Bench(wiring, air, particles, without or (), faults, presses)
+    notes.append(f"{bench.board.title} with {', '.join(bench.parts) or 'no sensors'}")
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, lambda *_: sys.exit())
     with VirtualBoard(bench, speed=speed, image=image, on_event=_show) as virtual:
-        typer.echo(f"{bench.board.title} with {', '.join(bench.parts) or 'no sensors'}", err=True)
+        typer.echo("\n".join(notes), err=True)
         virtual.join()
 
 

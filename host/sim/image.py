@@ -50,15 +50,8 @@ def _is_littlefs(path: Path) -> bool:
 
 def _call(function: str, *paths: Path) -> None:
     code = f"import sys; from host.sim.board import flash; flash.{function}(*sys.argv[1:])"
-    arguments = [
-        runtimes.micropython(),
-        "-X",
-        "heapsize=16M",
-        "-c",
-        code,
-        *(path.absolute() for path in paths),
-    ]
-    done = subprocess.run(arguments, env=board_environment(), capture_output=True, text=True)
+    command = [str(runtimes.micropython()), "-X", "heapsize=16M", "-c", code, *map(os.path.abspath, paths)]
+    done = subprocess.run(command, env=board_environment(), capture_output=True, text=True)
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2]
         raise FirenoseError(f"cannot use the flash image {paths[0]}: {cause}")

@@ -25,7 +25,8 @@ class Rig:
         self._driven: set[tuple[str, str]] = set()
         write_feed(bench, folder / "feed")
         write_script(bench, cues, folder / "timeline")
-        self._config = _describe(bench) | {"image": str(image), "cut_at_write": cut_at_write}
+        self._config = _describe(bench)
+        self._config.update(image=str(image), cut_at_write=cut_at_write)
         self.lose_power()
 
     def lose_power(self) -> None:

@@ -23,12 +23,14 @@ _WASM_VERSION = "1.29.0-6"
 @cache
 def micropython() -> Path:
     """MicroPython's Unix port."""
-    return _on_path("micropython", (1, 29)) or conda_program("micropython=1.29.0", "micropython")
+    # Some builds' --version names a commit instead.
+    found = _on_path("micropython", "-c", "import sys; print(sys.implementation.version)", oldest=(1, 29))
+    return found or conda_program("micropython=1.29.0", "micropython")
 
 
 @cache
 def node() -> Path:
-    return _on_path("node", (18, 0)) or _conda_node()
+    return _on_path("node", "--version", oldest=(18, 0)) or _conda_node()
 
 
 @cache
@@ -51,12 +53,12 @@ def _conda_node() -> Path:
     return conda_program("nodejs=22", "node")
 
 
-def _on_path(program: str, oldest: tuple[int, int]) -> Path | None:
+def _on_path(program: str, *asks_version: str, oldest: tuple[int, int]) -> Path | None:
     found = shutil.which(program)
     if not found:
         return None
-    banner = subprocess.run([found, "--version"], capture_output=True, text=True).stdout
-    version = re.search(r"v(\d+)\.(\d+)", banner)
+    banner = subprocess.run([found, *asks_version], capture_output=True, text=True).stdout
+    version = re.search(r"(\d+)\D+(\d+)", banner)
     return Path(found) if version and (int(version[1]), int(version[2])) >= oldest else None
 
 

@@ -56,6 +56,7 @@ class VirtualBoard:
         self._on_event = on_event or self.events.append
         self._changed = threading.Condition()
         self._power_cycle_wanted = self._stop_wanted = False
+        self._recent_output = b""
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._serve, daemon=True)
 

@@ -1,13 +1,12 @@
 """Turns a MicroPython process into a board, then runs boot.py and main.py as a board does."""
 
-import gc
 import json
 import os
 import sys
 
 import vfs
 
-from . import events, i2c, machine, power, timeline, uart, vtime, wiring
+from . import events, heap, i2c, machine, power, timeline, uart, vtime, wiring
 from .clock import NEVER, clock
 from .console import Port, System
 from .gpio import pads
@@ -46,7 +45,7 @@ def boot(config_path: str, scope: "dict[str, object]") -> None:
     storage, port = _mount(config), Port(bool(terminal))
     system = _replace_modules(System(port, config["family"], config["machine"]))
     if config["heap_bytes"]:
-        _cap_heap(config["heap_bytes"])
+        heap.cap(config["heap_bytes"])
 
     events.emit("boot", power.cause)
     _run_scripts(config["scripts"], scope, system)
@@ -116,23 +115,6 @@ def _replace_modules(system: System) -> System:
     return system
 
 
-def _cap_heap(free_bytes: int) -> None:
-    """Leave the firmware one free stretch of this size, by filling all the rest."""
-    gc.collect()
-    ballast: list[object] = [None] * 1024
-    reserved = [None] * (free_bytes // 8)
-    used = 0
-    for words in (8190, 510, 62, 14, 2):
-        try:
-            while used < len(ballast):
-                ballast[used] = (None,) * words
-                used += 1
-        except MemoryError:
-            pass
-    reserved.clear()
-    _roots.append(ballast)
-
-
 def _disturb(what: str) -> None:
     if what == "interrupt":
         raise KeyboardInterrupt
@@ -151,6 +133,7 @@ def _run_scripts(names: "list[str]", scope: "dict[str, object]", system: System)
         except SystemExit:
             power.end("soft")
         except BaseException as error:  # noqa: BLE001 (a board prints it and goes on)
+            heap.unlock()
             system.print_exception(error)
 
 

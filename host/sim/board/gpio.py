@@ -5,6 +5,8 @@ from .clock import clock
 from .events import emit
 from .timeline import conditions, watch
 
+_IN, _OUT, _OPEN_DRAIN = 1, 3, 7
+_DRIVEN = (_OUT, _OPEN_DRAIN)
 _PERIPHERAL = 0  # the mode of a pin that a bus or a PWM drives
 _CLOCKS_TO_RELEASE = 7  # a part caught in mid-byte lets go within nine
 _ADC_FULL_SCALE_MV = 3300
@@ -26,7 +28,7 @@ class Pads:
         watch("i2c", self._bus_fault_changed)
 
     def update(self, number: int) -> None:
-        level = self.latches[number] if self.modes[number] in (Pin.OUT, Pin.OPEN_DRAIN) else 0
+        level = self.latches[number] if self.modes[number] in _DRIVEN else 0
         if level == self.levels[number]:
             return
         self.levels[number] = level
@@ -50,7 +52,7 @@ class Pads:
         role = wiring.roles[number]
         if (role == "i2c.sda" and self.sda_is_held()) or (role == "button" and _button):
             return 0
-        if self.modes[number] in (Pin.OUT, Pin.OPEN_DRAIN):
+        if self.modes[number] in _DRIVEN:
             return self.latches[number]
         return int(role == "i2c.sda" or role == "i2c.scl" or self.pulls[number] == Pin.PULL_UP)
 
@@ -69,9 +71,9 @@ def pin_number(pin: "Pin | int") -> int:
 
 
 class Pin:
-    IN = 1
-    OUT = 3
-    OPEN_DRAIN = 7
+    IN = _IN
+    OUT = _OUT
+    OPEN_DRAIN = _OPEN_DRAIN
     PULL_DOWN = 1
     PULL_UP = 2
 

@@ -3,6 +3,7 @@
 import json
 import sys
 
+from . import heap
 from .events import emit
 
 # The worst that a piece of state can survive.
@@ -30,6 +31,7 @@ def keep(name: str, holder: object, survives: int, attributes: "tuple[str, ...]"
 
 def end(reason: str) -> None:
     """Stop dead, for a reset or because the run is over. None of the firmware's `finally` blocks run."""
+    heap.unlock()
     severity = _SEVERITY.get(reason, POWER_CUT)
     state = {
         name: {attribute: getattr(holder, attribute) for attribute in attributes}

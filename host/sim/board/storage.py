@@ -22,6 +22,9 @@ class Storage:
     def __getattr__(self, name: str) -> "Any":
         return getattr(self._files, name)
 
+    def __repr__(self) -> str:
+        return repr(self._files)
+
     def spare_the_prompt(self) -> None:
         """End the faults with main.py, or a board that has one could never be flashed."""
         self._faults = {}

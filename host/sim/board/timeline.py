@@ -2,6 +2,7 @@
 
 import json
 
+from . import heap
 from .clock import NEVER, Job, clock
 
 TYPE_CHECKING = False
@@ -49,7 +50,9 @@ class Timeline:
         self._read_next()
 
     def _play(self) -> None:
+        depth = heap.unlock()
         _, target, condition, _ = self._entry
         self._apply()
         if target in _watchers:
             _watchers[target](condition)
+        heap.relock(depth)

@@ -33,13 +33,14 @@ class Wire:
         self.faults = conditions(name)
         self._byte_us = 10_000_000 // device.BAUD
         self._bursts: list[tuple[int, bytes]] = []  # (when it starts, its bytes)
-        self._free_us = 0
+        self._free_us = self._noisy_frames = 0
 
     def send(self, frame: bytes, at_us: int) -> None:
         if "absent" in self.faults:
             return
         if "uart-noise" in self.faults:
-            frame = _with_noise(frame, crc32(str(at_us).encode()))
+            self._noisy_frames += 1
+            frame = _with_noise(frame, self._noisy_frames)
         if "uart-split" in self.faults:
             self._queue(frame[: len(frame) // 2], at_us)
             frame, at_us = frame[len(frame) // 2 :], at_us + _SPLIT_GAP_US
@@ -64,9 +65,10 @@ class Wire:
         self._free_us = start_us + len(burst) * self._byte_us
 
 
-def _with_noise(frame: bytes, chance: int) -> bytes:
+def _with_noise(frame: bytes, number: int) -> bytes:
     """Put stray bytes before every frame, and damage one frame in three."""
-    if chance % 3 == 0:
+    chance = crc32(str(number).encode())
+    if number % 3 == 0:
         at = (chance >> 8) % len(frame)
         frame = frame[:at] + bytes([frame[at] ^ 0x10]) + frame[at + 1 :]
     return _NOISE[(chance >> 16) % 4 : 4 + (chance >> 20) % 5] + frame

@@ -205,7 +205,7 @@ class Sps30Uart(Sps30, Device):
 
     def receive(self, data: bytes) -> None:
         if not self.is_listening():
-            data = data[1:]
+            data = data[1:] if data[:1] == b"\xff" else b""  # anything but the wake-up pulse is lost
         *frames, self._partial = (self._partial + data).split(_FLAG)
         for frame in frames:
             for plain, escaped in reversed(_ESCAPES):
