@@ -133,6 +133,10 @@ def write_store(name: str, offset: int, data: bytes) -> None:
         raise OSError(errno.EIO)
 
 
+def check_store(name: str) -> None:
+    """`nvm` is never read-only."""
+
+
 def console() -> "Callable[[bytes, int], bool]":
     """A writer of CR LF lines to the REPL's port. Unlike `print`, it never waits for a reader."""
     port = usb_cdc.console

@@ -102,6 +102,11 @@ def write_store(name: str, offset: int, data: bytes) -> None:
         file.write(data)
 
 
+def check_store(name: str) -> None:
+    """Raise OSError if a write would be refused, without wearing the flash."""
+    open(name, "ab").close()
+
+
 def console() -> "Callable[[bytes, int], bool]":
     """A writer of CR LF lines to the REPL's port, which drops them when nobody reads it.
 

@@ -104,7 +104,7 @@ class Sgp30(Sensor):
         self.driver = driver
 
     def _watch_algorithm(self, is_resting: bool, ethanol: int) -> None:
-        """Until there is a baseline to lose, a restart shows only as values that rest through a rise in gas."""
+        """With no baseline to lose, a restart shows only as values that rest through a rise in gas."""
         self._cleanest = max(self._cleanest, ethanol)
         self._may_have_restarted = is_resting and (
             self._may_have_restarted or self._cleanest - ethanol > _CLEAR_RISE
