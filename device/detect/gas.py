@@ -42,7 +42,7 @@ class GasScreen:
                 return self._wait(reading)
             self._leap_s = 0
             # Smoke goes on from where it leapt. A faulty part leaps again, to its ceiling, or swings.
-            self.wild = 3 * last < _SATURATED <= tvoc or 2 * self._tvoc + 100 < tvoc < last // 3
+            self.wild = 3 * last < _SATURATED <= tvoc or 2 * self._tvoc + 100 < tvoc < last // 2
         elif _jumped(self._tvoc, tvoc) or _jumped(self._eco2, eco2):
             self.wild = True
         elif self._tvoc > 0 and tvoc - self._tvoc > _LEAP_PPB and tvoc // 3 > self._tvoc:

@@ -13,7 +13,7 @@ from device.detect.frozen import NO_SCORE, THRESHOLD
 from device.reading import ABSENT, FRESH, PM2_5, TEMPERATURE, TVOC
 from host.data.channels import CHANNELS
 from host.data.sampling import Readings
-from host.evaluate.baselines import Rule, model_scores
+from host.evaluate.baselines import RECIPES, Rule, model_scores
 from host.evaluate.cases import Case, Fire
 from host.evaluate.contenders import Lineup, has_seen
 from host.evaluate.episodes import DAY_S, Flags, accumulated, episode_spans
@@ -101,8 +101,8 @@ class Measurement:
             )
         yield self._outcome(FLOOR, self._floor, None, None)
         for rule, usual in zip(lineup.rules, usual_rules, strict=True):
-            if rule.name not in self.replays:
-                yield self._rule_outcome(rule, usual.threshold)
+            if rule.name not in self.replays:  # `--model reference-mlp` has had its turn
+                yield self._rule_outcome(rule, usual.threshold / RECIPES[self.case.profile].margin)
 
     def _rule_outcome(self, rule: Rule, usual_threshold: float) -> Outcome:
         scores, published = rule.scores(self.readings), rule.name == "reference-mlp"

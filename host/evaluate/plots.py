@@ -79,7 +79,12 @@ def draw_curves(curves: "Sequence[Curve]") -> Figure:
     figure = Figure(figsize=(max(5, 3.7 * len(pairs)), 3.6), layout="constrained")
     for axis, pair in zip(figure.subplots(1, len(pairs), squeeze=False)[0], pairs, strict=True):
         for curve in (curve for curve in curves if (curve.fires, curve.background) == pair):
-            style = {"color": colours[curve.detector], "label": curve.detector, "markersize": 4}
+            style = {
+                "color": colours[curve.detector],
+                "label": curve.detector,
+                "markersize": 4,
+                "drawstyle": "steps-post",
+            }
             axis.plot(curve.episodes_a_day, np.maximum.accumulate(curve.median_lead_s), ".-", **style)
         axis.set_xscale("symlog", linthresh=0.1)
         axis.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
@@ -122,7 +127,7 @@ def _draw_channel(axis: Axes, recording: Recording, name: str, unit_s: int) -> N
     if name in _LOGARITHMIC and np.nanmax(values) > 20 * max(np.nanmin(values), 10):
         axis.set_yscale("log")
         axis.minorticks_off()
-        values = np.maximum(values, 1)
+        values = np.maximum(values, 1 if name == "pm2_5" else 10)
     _draw_line(axis, recording.time_s / unit_s, values, _INK)
     axis.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     axis.set_ylabel(_PANELS[name])

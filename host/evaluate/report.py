@@ -57,7 +57,7 @@ class Report:
             "<h2>Figures</h2>",
             *(_table(table) for table in tables(evaluation) if table.title != "Targets"),
         ]
-        parts += [f"<p>{escape(note)}</p>" for note in notes(evaluation)]
+        parts.append(f"<p>{'<br>'.join(map(escape, notes(evaluation)))}</p>")
         parts.append("<h2>Recordings</h2>")
         for (profile, group), pictures in self._pictures.items():
             parts.append(_details(f"{profile}: {group}", "\n".join(pictures), group in _OPEN_GROUPS))

@@ -67,7 +67,7 @@ def _gas_background(groups: Groups, model: str) -> Iterator[Target]:
     spells = [(start - EPISODE_GAP_S, stop + EPISODE_GAP_S) for start, stop in episode_spans(saturated)]
     faults = sum(any(a <= fault["time_s"] < b for fault in log.faults) for a, b in spells)
     alarms = sum(any(start < b and a < stop for start, stop in log.alarms) for a, b in spells)
-    value = f"of {len(spells)}: {faults} faults, {alarms} alarms"
+    value = f"{faults} of {len(spells)} are faults, {alarms} alarm"
     yield Target(
         "Wild spells of tugraz/log_1", value, "all faults, no alarm", (faults, alarms) == (len(spells), 0)
     )
