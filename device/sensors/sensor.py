@@ -95,9 +95,7 @@ class Sensor:
         """Start a driver at either of a part's I2C addresses."""
         try:
             return driver(self.bus, usual)
-        except OSError as error:
-            if error.errno == errno.ETIMEDOUT:
-                raise
+        except (OSError, RuntimeError):  # nothing is there, or another make of part is
             return driver(self.bus, other)
 
     def _attempt(self, work: "Callable[..., None]", *arguments: bool) -> None:

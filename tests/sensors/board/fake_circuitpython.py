@@ -1,0 +1,246 @@
+"""Makes a virtual board look like CircuitPython. Each top-level class stands for the module of its name.
+
+A test holds the names and signatures to circuitpython-stubs. The behaviour follows CircuitPython's source.
+"""
+
+import errno
+import sys
+import time as _time
+
+import machine
+
+_NVM_FILE = "/nvm"
+_NVM_BYTES = 4096
+_claimed = set()
+
+
+def _claim(*pins):
+    for pin in pins:
+        if pin in _claimed:
+            raise ValueError("pin in use")
+        _claimed.add(pin)
+
+
+class digitalio:
+    class Pull:
+        UP = "up"
+
+    class DigitalInOut:
+        def __init__(self, pin):
+            _claim(pin)
+            self._number = pin
+
+        def deinit(self):
+            _claimed.remove(self._number)
+
+        def switch_to_output(self, value=False, drive_mode=None):
+            self._pin = machine.Pin(self._number, machine.Pin.OUT, value=value)
+
+        def switch_to_input(self, pull=None):
+            self._pin = machine.Pin(self._number, machine.Pin.IN, machine.Pin.PULL_UP if pull else None)
+
+        @property
+        def value(self):
+            return bool(self._pin.value())
+
+        @value.setter
+        def value(self, level):
+            self._pin.value(level)
+
+
+class pwmio:
+    class PWMOut:
+        def __init__(self, pin, *, duty_cycle=0, frequency=500, variable_frequency=False):
+            _claim(pin)
+            self._pwm = machine.PWM(pin, freq=frequency, duty_u16=duty_cycle)
+
+        @property
+        def duty_cycle(self):
+            return self._pwm.duty_u16()
+
+        @duty_cycle.setter
+        def duty_cycle(self, duty):
+            self._pwm.duty_u16(duty)
+
+
+class analogio:
+    class AnalogIn:
+        reference_voltage = 3.3
+
+        def __init__(self, pin):
+            _claim(pin)
+            self._adc = machine.ADC(pin)
+
+        @property
+        def value(self):
+            return self._adc.read_u16()
+
+
+class bitbangio:
+    class I2C:
+        def __init__(self, scl, sda, *, frequency=400000, timeout=255):
+            _claim(scl, sda)
+            self._scl, self._sda, self._hz, self._is_locked = scl, sda, frequency, False
+
+        def try_lock(self):
+            was_free, self._is_locked = not self._is_locked, True
+            return was_free
+
+        def writeto(self, address, buffer, *, start=0, end=None):
+            self._transfer("writeto", address, buffer)
+
+        def readfrom_into(self, address, buffer, *, start=0, end=None):
+            if not self._transfer("readfrom_into", address, buffer):
+                buffer[:] = bytes(len(buffer))
+
+        def _transfer(self, method, address, buffer):
+            """It clocks whatever the data line does, and a held line reads as acknowledged zeros."""
+            if not self._is_locked:
+                raise RuntimeError("Function requires lock")
+            if not machine.Pin(self._sda).value():
+                clock = machine.Pin(self._scl, machine.Pin.OPEN_DRAIN, value=1)
+                for level in (0, 1) * 9 * (1 + len(buffer)):
+                    clock.value(level)
+                return False
+            try:
+                getattr(machine.I2C(0, scl=self._scl, sda=self._sda, freq=self._hz), method)(address, buffer)
+            except OSError:
+                raise OSError(errno.ENODEV) from None
+            return True
+
+
+class busio:
+    class UART:
+        def __init__(self, tx=None, rx=None, *, baudrate=9600, timeout=1, receiver_buffer_size=64):
+            _claim(tx, rx)
+            self._options = {"tx": tx, "rx": rx, "rxbuf": receiver_buffer_size, "timeout": timeout * 1000}
+            self.baudrate = baudrate
+
+        @property
+        def baudrate(self):
+            return self._baud
+
+        @baudrate.setter
+        def baudrate(self, baud):
+            self._baud, self._uart = baud, machine.UART(0, baud, **self._options)
+
+        @property
+        def in_waiting(self):
+            return self._uart.any()
+
+        def read(self, nbytes=None):
+            return self._uart.read(nbytes or self.in_waiting)
+
+        def readinto(self, buf):
+            return self._uart.readinto(buf)
+
+        def write(self, buf):
+            return self._uart.write(buf)
+
+
+class usb_cdc:
+    class Serial:
+        connected = True
+        write_timeout = None
+
+        def write(self, buf):
+            if sys.stdout.ioctl(3, 4):  # the virtual port has room
+                return sys.stdout.buffer.write(buf)
+            _time.sleep(3600 if self.write_timeout is None else self.write_timeout)
+            return 0
+
+    console = Serial()
+
+
+class watchdog:
+    class WatchDogMode:
+        RESET = "reset"
+
+    class WatchDogTimer:
+        timeout = 0
+
+        @property
+        def mode(self):
+            return watchdog.WatchDogMode.RESET
+
+        @mode.setter
+        def mode(self, mode):
+            if not 0 < self.timeout <= 8:
+                raise ValueError("timeout")
+            self._timer = machine.WDT(timeout=int(self.timeout * 1000))
+
+        def feed(self):
+            self._timer.feed()
+
+
+class nvm:
+    class ByteArray:
+        def __len__(self):
+            return _NVM_BYTES
+
+        def __getitem__(self, index):
+            try:
+                with open(_NVM_FILE, "rb") as file:
+                    return bytearray(file.read())[index]
+            except OSError:
+                return bytearray(b"\xff" * _NVM_BYTES)[index]
+
+        def __setitem__(self, index, value):
+            content = self[:]
+            content[index] = value
+            if len(content) != _NVM_BYTES:
+                raise ValueError("Slice and value different lengths.")
+            with open(_NVM_FILE, "wb") as file:
+                file.write(content)
+
+
+class microcontroller:
+    class ResetReason:
+        POWER_ON = machine.PWRON_RESET
+        WATCHDOG = machine.WDT_RESET
+        BROWNOUT = "brownout"
+        UNKNOWN = "unknown"
+
+    class Processor:
+        reset_reason = machine.reset_cause()
+        uid = bytearray(machine.unique_id())
+
+    cpu = Processor()
+    nvm = nvm.ByteArray()
+    watchdog = watchdog.WatchDogTimer()
+
+    @staticmethod
+    def reset():
+        machine.reset()
+
+
+class supervisor:
+    class Runtime:
+        autoreload = True
+        serial_bytes_available = 0
+
+    runtime = Runtime()
+
+    @staticmethod
+    def ticks_ms():
+        return (_time.ticks_ms() - 65_000) % 2**29  # it first wraps about 65 s after boot
+
+
+def _install(pins):
+    """`pins` maps the names in `board` to the virtual board's numbers."""
+    for module in (
+        analogio,
+        bitbangio,
+        busio,
+        digitalio,
+        microcontroller,
+        pwmio,
+        supervisor,
+        usb_cdc,
+        watchdog,
+    ):
+        sys.modules[module.__name__] = module
+    sys.modules["board"] = type("board", (), pins)
+    sys.modules["time"] = type("time", (), {"sleep": staticmethod(_time.sleep)})
+    sys.modules["machine"] = type("machine", (), {})
+    sys.implementation = type("implementation", (), {"name": "circuitpython"})
