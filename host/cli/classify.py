@@ -1,3 +1,87 @@
+"""`firenose classify`, and `firenose reproduce` for the two published supervised systems."""
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
+from typer import Option
+
+from host.cli.inputs import Columns, Files, load
+from host.cli.models import Seed
+
+if TYPE_CHECKING:
+    from host.models.classifier.verdict import Verdict
 
 app = typer.Typer()
+reproduce = typer.Typer(no_args_is_help=True, help="Measure a published system's results again.")
+app.add_typer(reproduce, name="reproduce")
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Steps = Annotated[int | None, Option(min=1, help="Training steps, for a quicker or a longer run.")]
+
+
+@app.command()
+def classify(
+    files: Files,
+    model: Annotated[
+        str | None, Option(help="A saved classifier.  [default: the shipped one for the log's channels]")
+    ] = None,
+    as_json: Json = False,
+    column: Columns = None,
+) -> None:
+    """Find the events in a node's or a fire panel's log, and name the likely cause of each."""
+    from host.models.classifier import verdict
+
+    events = verdict.classify(load(files, column), model)
+    if as_json:
+        print(json.dumps({"events": [event._asdict() for event in events]}))
+    else:
+        print("\n".join(map(_line, events)) or "No events: no channel stands clear of its baseline.")
+
+
+@reproduce.command("classifier")
+def reproduce_classifier(
+    architecture: Annotated[
+        list[str] | None, Option(help="shallow, mobilenet or resnet. May be repeated.  [default: all three]")
+    ] = None,
+    seed: Seed = 0,
+    steps: Steps = None,
+) -> None:
+    """Compare the classifiers with two baselines, on NIST's fires and on simulated scenarios."""
+    from host.models.registry import load_family
+
+    load_family("classifier")  # says what to install
+    from host.models.classifier import comparison
+
+    names = comparison.known_architectures(architecture)
+    sizes = {name: comparison.size_and_speed(name) for name in names}
+    real = [row | sizes.get(row["method"], {}) for row in comparison.nist_table(names, seed, steps)]
+    _print_table("Real events: NIST's house fires (Bukowski et al., TN 1455), whole tests left out", real)
+    _print_table("Simulated events: a node's channels", comparison.simulated_table(names, seed, steps))
+
+
+@reproduce.command("reference-mlp")
+def reproduce_reference_mlp(seed: Seed = 0, steps: Steps = None) -> None:
+    """Run the published protocol on five random splits of Blattmann's table, with both scalings."""
+    from host.models.registry import load_family
+
+    rows = load_family("reference-mlp").published_protocol(seed, steps)
+    _print_table("Errors in 7,150 random rows of Stefan Blattmann's table (published: 5)", rows)
+
+
+def _line(event: "Verdict") -> str:
+    line = f"{event.start_s:8.0f} s to {event.end_s:.0f} s: {event.label} (confidence {event.confidence:.2f})"
+    if event.fire_from_s in (None, event.start_s):
+        return line
+    return f"{line}; looks like fire from {event.fire_from_s:.0f} s"
+
+
+def _print_table(title: str, rows: Iterable[dict[str, Any]]) -> None:
+    """As Markdown, which no narrow terminal cuts short."""
+    listed = list(rows)
+    names = list(dict.fromkeys(name for row in listed for name in row))
+    cells = [names, *([str(row.get(name, "")) for name in names] for row in listed)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    print(title, *("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells), "", sep="\n")

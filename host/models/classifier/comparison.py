@@ -1,0 +1,112 @@
+"""`firenose reproduce classifier`: the architectures and two baselines, on real and on simulated events."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from host.errors import FirenoseError
+from host.graph.ops import Floats
+from host.models.classifier.events import Windows
+from host.models.classifier.examples import LabelledEvent, draw_examples, mask
+from host.models.classifier.hosted import NETWORKS, forward
+from host.models.classifier.inputs import CLASSES, NODE_FEATURES, TICKS, channels_of, default_features
+from host.models.classifier.layers import blank_network, fold_batch_norms
+from host.models.classifier.public_events import nist_events, simulated_events
+from host.models.classifier.scoring import Outcome, Predictor, judge, summary
+from host.models.classifier.training import train_classifier
+from host.models.classifier.verdict import probabilities
+
+Row = dict[str, Any]
+Events = Sequence[LabelledEvent]
+
+BASELINES = ("majority class", "logistic regression")
+LARGE_NETWORK_FOLDS = 4
+_BASELINE_EXAMPLES = 10_000
+_PANEL = default_features("panel")
+
+
+def known_architectures(names: Sequence[str] | None) -> list[str]:
+    for name in set(names or ()) - NETWORKS.keys():
+        raise FirenoseError(f"unknown architecture {name!r}: choose from {', '.join(NETWORKS)}")
+    return list(names or NETWORKS)
+
+
+def nist_table(architectures: Sequence[str], seed: int, steps: int | None = None) -> Iterator[Row]:
+    """Trained and tested on NIST's events alone, with whole tests left out."""
+    events = nist_events()
+    for method in *BASELINES, *architectures:
+        folds = split_tests(events, None if method in (*BASELINES, "shallow") else LARGE_NETWORK_FOLDS)
+        outcomes: dict[str, list[Outcome]] = {"yes": [], "no": []}
+        for fold in folds:
+            training = [event for event in events if event.group not in fold]
+            test = [event for event in events if event.group in fold]
+            predict = _trained(method, training, _PANEL, seed, steps)
+            outcomes["yes"] += judge(predict, test)
+            if method == "logistic regression":  # it cannot learn what a mask means, so it is fitted anew
+                predict = _logistic_regression(training, _PANEL, seed, _without_ion)
+            outcomes["no"] += judge(predict, (e._replace(windows=_without_ion(e.windows)) for e in test))
+        for with_ion, found in outcomes.items():
+            yield {"method": method, "folds": len(folds), "ion": with_ion} | summary(found)
+
+
+def simulated_table(architectures: Sequence[str], seed: int, steps: int | None = None) -> Iterator[Row]:
+    training, test = simulated_events("node", seed), simulated_events("node", None)
+    for method in "logistic regression", *architectures:
+        yield {"method": method} | summary(
+            judge(_trained(method, training, NODE_FEATURES, seed, steps), test)
+        )
+
+
+def size_and_speed(architecture: str) -> Row:
+    """For one panel window on this computer. Every architecture runs in JAX here, to compare like with like."""
+    network = fold_batch_norms(*blank_network(NETWORKS[architecture], len(_PANEL), 0))
+    window = np.zeros((1, TICKS, len(_PANEL)), np.float32)
+    times = []
+    for _ in range(50):
+        start = time.perf_counter()
+        forward(network, window).block_until_ready()
+        times.append(time.perf_counter() - start)
+    parameters = sum(weight.size for weight in jax.tree.leaves(network))
+    return {"parameters": parameters, "latency, ms": round(1000 * min(times), 2)}
+
+
+def split_tests(events: Events, count: int | None) -> list[list[str]]:
+    """One test a fold, or `count` folds that each get their share of the rarer classes."""
+    kinds = {event.group: set[int]() for event in events}
+    for event in events:
+        kinds[event.group].add(event.label)
+    tests = sorted(kinds, key=lambda test: (sorted(kinds[test]), test))
+    return [tests[first :: count or len(tests)] for first in range(count or len(tests))]
+
+
+def _trained(method: str, events: Events, features: Sequence, seed: int, steps: int | None) -> Predictor:
+    if method == "majority class":
+        commonest = np.bincount([event.label for event in events]).argmax()
+        return lambda windows: np.eye(len(CLASSES))[np.full(len(windows), commonest)]
+    if method == "logistic regression":
+        return _logistic_regression(events, features, seed)
+    return partial(probabilities, train_classifier(events, features, method, seed, steps))
+
+
+def _logistic_regression(
+    events: Events, features: Sequence, seed: int, seen: Callable[[Windows], Windows] = lambda x: x
+) -> Predictor:
+    """On the same balanced windows as the networks, each flattened into one row."""
+    from sklearn.linear_model import LogisticRegression
+
+    examples = draw_examples(events, features, _BASELINE_EXAMPLES, np.random.default_rng(seed))
+    rows = seen(examples.windows).reshape(len(examples.labels), -1)
+    fitted = LogisticRegression(max_iter=1000, tol=1e-3).fit(rows, examples.labels)
+
+    def predict(windows: Windows) -> Floats:
+        return fitted.predict_proba(windows.reshape(len(windows), -1)) @ np.eye(len(CLASSES))[fitted.classes_]
+
+    return predict
+
+
+def _without_ion(windows: Windows) -> Windows:
+    return mask(windows, _PANEL, np.array([name.startswith("ion") for name in channels_of(_PANEL)]))

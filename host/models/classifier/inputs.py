@@ -1,0 +1,98 @@
+"""What the classifier sees: 120 s of a node's channels or of a panel's detectors, and what is absent."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from host.graph.features import Baseline, Feature, Level, missing
+
+Inputs = Literal["node", "panel"]
+
+CLASSES = ("smouldering", "flaming", "cooking", "steam", "dust", "interference")
+FIRE_CLASSES = 2  # the first two
+PERIOD_S = 5
+TICKS = 24
+
+# Every change over a slow baseline is scaled so that this much starts an event.
+NOTABLE = 1.0
+SPIKE = 4.0  # the same for a rate
+_UNREMARKABLE = 0.9  # the limit in the direction that is no event, such as clearing air
+_RATE = Baseline(16, 16, freezes=False)
+
+_PM2_5, _PM1_0 = Level("pm2_5", log_offset=30), Level("pm1_0", log_offset=30)
+_TVOC = Level("tvoc_ppb", log_offset=100)
+_TEMPERATURE, _HUMIDITY = Level("temperature_c"), Level("humidity_pct")
+_PARTICLES = Baseline(4096, 256, start_below=100)
+
+
+def _rise(level: Level, baseline: Baseline, notable: float, high: float = 6) -> Feature:
+    return Feature(level, baseline, gain=NOTABLE / notable, low=-_UNREMARKABLE, high=high)
+
+
+def _rate(level: Level, spike: float) -> Feature:
+    """Without the median, because spikes are what tells interference."""
+    return Feature(replace(level, median=False), _RATE, gain=SPIKE / spike, low=-SPIKE / 2, high=SPIKE + 1)
+
+
+NODE_FEATURES = (
+    _rise(_PM2_5, _PARTICLES, 1.0),
+    _rise(_PM1_0, _PARTICLES, 1.0),
+    _rise(_TVOC, Baseline(1024, 256), 1.0),
+    _rise(_TEMPERATURE, Baseline(1024, 512), 4.0),
+    _rise(_HUMIDITY, Baseline(1024, 512), 12.0, high=4),
+    _rate(_PM2_5, 1.0),
+    _rate(_TVOC, 1.0),
+    _rate(_TEMPERATURE, 4.0),
+    *map(missing, (_PM2_5, _PM1_0, _TVOC, _TEMPERATURE, _HUMIDITY)),
+)
+
+# A quarter of the way to a commercial alarm's threshold, in the raw units of NIST's detectors.
+NIST_NOTABLE = {"photo": 293 / 4, "ion": -1.78 / 4}
+
+
+def panel_features(notable: Mapping[str, float]) -> tuple[Feature, ...]:
+    """Features for detectors that smoke moves by `notable`, up or down, at the start of an event."""
+    features = []
+    for name, coarser in ("photo", 8), ("ion", 3):
+        if name in notable:
+            # A panel polls too slowly for a median.
+            own, neighbour = Level(name, median=False), Level(f"{name}_neighbour", median=False)
+            step = notable[name]
+            features += [
+                _drift(own, step),
+                _drift(own, step * coarser),
+                Feature(own, _RATE, gain=4 / abs(step * coarser), low=-3, high=3),
+                _drift(neighbour, step * coarser / 2),
+                missing(own),
+                missing(neighbour),
+            ]
+    return tuple(features)
+
+
+def _drift(level: Level, notable: float) -> Feature:
+    if notable > 0:
+        return _rise(level, Baseline(4096, 1024), notable, high=4)
+    return Feature(level, Baseline(1024, 4096), gain=NOTABLE / -notable, low=-4, high=_UNREMARKABLE)
+
+
+def default_features(inputs: Inputs) -> tuple[Feature, ...]:
+    return NODE_FEATURES if inputs == "node" else panel_features(NIST_NOTABLE)
+
+
+def channels_of(features: Sequence[Feature]) -> list[str]:
+    return list(dict.fromkeys(feature.level.channel for feature in features))
+
+
+def own_channels(features: Sequence[Feature]) -> list[str]:
+    return [name for name in channels_of(features) if not name.endswith("_neighbour")]
+
+
+def event_threshold(feature: Feature) -> float:
+    if not (feature.baseline and own_channels([feature])):
+        return math.inf
+    return NOTABLE if feature.baseline.freezes else SPIKE
+
+
+def inputs_for(channels: Collection[str]) -> Inputs:
+    return "panel" if "photo" in channels or "ion" in channels else "node"

@@ -1,0 +1,56 @@
+"""Training any of the three architectures on labelled events."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+import optax
+from jax import Array
+
+from host.graph.features import Feature
+from host.models.classifier import shallow
+from host.models.classifier.examples import Examples, LabelledEvent, draw_examples
+from host.models.classifier.hosted import NETWORKS, HostModel
+from host.models.classifier.inputs import CLASSES
+from host.models.classifier.layers import BATCH_AXIS, State, blank_network, fold_batch_norms
+from host.models.classifier.verdict import Classifier
+from host.models.loop import Plan, fit_with_state
+
+EXAMPLES = 40_000
+LABEL_SMOOTHING = 0.05
+# The large networks keep the published Adam at 0.001, cosine schedule and batches of 64.
+PLANS = {
+    "shallow": Plan(6000, learning_rate=0.01, weight_decay=0.05, steps_a_round=100),
+    "mobilenet": Plan(400, steps_a_round=10),
+    "resnet": Plan(200, steps_a_round=10),
+}
+
+
+def train_classifier(
+    events: Sequence[LabelledEvent],
+    features: Sequence[Feature],
+    architecture: str,
+    seed: int,
+    steps: int | None = None,
+) -> Classifier:
+    plan = replace(PLANS[architecture], steps=steps) if steps else PLANS[architecture]
+    examples = draw_examples(events, features, EXAMPLES, np.random.default_rng(seed))
+    network = fit_network(architecture, examples, plan, seed)
+    if isinstance(network, shallow.Shallow):
+        return shallow.export(network, features)
+    return HostModel(architecture, tuple(features), network)
+
+
+def fit_network(architecture: str, examples: Examples, plan: Plan, seed: int) -> eqx.Module:
+    """The trained network, with its batch norms folded into its convolutions."""
+    network, state = blank_network(NETWORKS[architecture], examples.windows.shape[-1], seed)
+    return fold_batch_norms(*fit_with_state(network, state, _loss, examples, plan, jax.random.key(seed)))
+
+
+def _loss(network: Any, state: State, batch: Examples, _: Array) -> tuple[Array, State]:
+    logits, state = jax.vmap(network, (0, None), (0, None), BATCH_AXIS)(batch.windows, state)
+    targets = optax.smooth_labels(jax.nn.one_hot(batch.labels, len(CLASSES)), LABEL_SMOOTHING)
+    return optax.softmax_cross_entropy(logits, targets).mean(), state

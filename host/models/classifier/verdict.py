@@ -1,0 +1,98 @@
+"""Naming the events in a log. With the shallow network, none of this needs JAX."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+from host.data.recording import Recording
+from host.errors import FirenoseError
+from host.graph.floating import run_ticks, runs
+from host.graph.model import Model
+from host.graph.ops import Floats
+from host.graph.store import HostOnlyError, load_model
+from host.models.classifier.events import Ticks, Windows, trace
+from host.models.classifier.inputs import (
+    CLASSES,
+    FIRE_CLASSES,
+    PERIOD_S,
+    TICKS,
+    inputs_for,
+    own_channels,
+)
+
+if TYPE_CHECKING:
+    from host.models.classifier.hosted import HostModel
+
+Classifier: TypeAlias = "Model | HostModel"
+
+SHIPPED_FOR = {"node": "classifier", "panel": "classifier-panel"}
+NAMING_TICKS = 300 // PERIOD_S  # later on, every kind of smoke just lingers
+FIRE_TICKS = 30 // PERIOD_S
+_WINDOWS_AT_ONCE = 4096
+
+
+class Verdict(NamedTuple):
+    start_s: float
+    end_s: float
+    label: str
+    confidence: float
+    fire_from_s: float | None  # cooking can catch fire long after it was named
+
+
+def classify(recording: Recording, name_or_path: str | None = None) -> list[Verdict]:
+    """Find and name the events. With no model given, the shipped one that suits the channels does it."""
+    channels = measured_channels(recording)
+    classifier = load_classifier(name_or_path or SHIPPED_FOR[inputs_for(channels)])
+    needed = own_channels(classifier.features)
+    if channels.isdisjoint(needed):
+        raise FirenoseError(f"{recording.name} has none of this classifier's channels: {', '.join(needed)}")
+    found = trace(classifier.features, recording)
+    verdicts = []
+    for ticks in found.events():
+        parts = np.array_split(ticks, -(-len(ticks) // _WINDOWS_AT_ONCE))
+        chances = np.concatenate([probabilities(classifier, found.windows(part)) for part in parts])
+        verdicts.append(_verdict(ticks, chances))
+    return verdicts
+
+
+def measured_channels(recording: Recording) -> set[str]:
+    return {name for name, values in recording.channels.items() if np.isfinite(values).any()}
+
+
+def load_classifier(name_or_path: str) -> Classifier:
+    try:
+        model = load_model(name_or_path)
+    except HostOnlyError as error:
+        if not find_spec("equinox"):
+            raise FirenoseError(f"{name_or_path} needs JAX: run `pip install 'firenose[train]'`") from error
+        from host.models.classifier.hosted import load_host_model
+
+        return load_host_model(Path(name_or_path))
+    if model.labels != CLASSES:
+        raise FirenoseError(f"{name_or_path} is not a classifier: train one with `firenose train classifier`")
+    return model
+
+
+def probabilities(classifier: Classifier, windows: Windows) -> Floats:
+    """(windows, ticks, features) -> (windows, classes)"""
+    if not isinstance(classifier, Model):
+        return classifier.probabilities(windows)
+    # A streaming network looks back exactly one window, so windows can follow each other.
+    return run_ticks(classifier, np.concatenate(windows).astype(float))[TICKS - 1 :: TICKS]
+
+
+def name_event(chances: Floats) -> tuple[int, float]:
+    """The class and the confidence, from the probabilities at an event's ticks."""
+    mean = chances[:NAMING_TICKS].mean(axis=0)
+    return int(mean.argmax()), float(mean.max())
+
+
+def _verdict(ticks: Ticks, chances: Floats) -> Verdict:
+    label, confidence = name_event(chances)
+    seconds = (ticks * float(PERIOD_S)).tolist()
+    burning = runs(chances[:, :FIRE_CLASSES].sum(axis=1) > 0.5)
+    later = next((seconds[start] for start, stop in burning if stop - start >= FIRE_TICKS), None)
+    fire_from_s = seconds[0] if label < FIRE_CLASSES else later
+    return Verdict(seconds[0], seconds[-1], CLASSES[label], round(confidence, 3), fire_from_s)

@@ -1,0 +1,220 @@
+"""Alex Rosito's published 12-8-4-1 recipe. It reads the barometer, so it serves only as a comparison."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median
+from typing import Literal, NamedTuple, get_args
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from jax.typing import ArrayLike
+from numpy.typing import NDArray
+from pydantic import PositiveInt
+
+from device.detect.frozen import THRESHOLD
+from host.data import public
+from host.data.channels import CHANNELS
+from host.data.public.blattmann import CHANNEL_ORDER, published_table
+from host.data.recording import Recording
+from host.data.sampling import Readings, readings
+from host.errors import FirenoseError
+from host.freeze import batch
+from host.graph.features import Feature, Level
+from host.graph.floating import predict
+from host.graph.frontend import feature_values
+from host.graph.model import Graph, Model
+from host.models.job import Job
+from host.models.layers import export_linear
+from host.models.loop import Plan, fit
+from host.models.sources import own_sources
+
+Scaling = Literal["min-max", "log"]
+
+LOGGED = ("tvoc_ppb", "eco2_ppm", "pm1_0", "pm2_5", "nc0_5", "nc1_0", "nc2_5")
+LIMITS = {"min-max": (-1, 2), "log": (-8, 8)}  # of a scaled input; fixed point needs some
+HELD_OUT_SHARE = 0.2  # for the test, and again of the rest for early stopping
+MIN_ROWS_A_CLASS = 100
+SPLITS = 5
+STARTS = 4
+BATCH_SIZE = 128
+STEPS_AN_EPOCH = 179  # of the published table's 22,877 training rows
+MIN_SCORE_RANGE = 0.01
+
+
+@dataclass(frozen=True)
+class Options:
+    scaling: Scaling = "min-max"
+    steps: PositiveInt = 500 * STEPS_AN_EPOCH
+
+
+class Rows(NamedTuple):
+    readings: Readings
+    is_fire: NDArray[np.bool_]
+
+    def take(self, rows: NDArray[np.int64]) -> "Rows":
+        return Rows(self.readings[rows], self.is_fire[rows])
+
+
+class Network(eqx.Module):
+    layers: tuple[eqx.nn.Linear, ...]
+
+    def __init__(self, key: Array) -> None:
+        shapes = zip((12, 8, 4), (8, 4, 1), jax.random.split(key, 3), strict=True)
+        self.layers = tuple(_he_linear(*shape) for shape in shapes)
+
+    def __call__(self, x: Array) -> Array:
+        """(rows, 12) -> (rows,) logits"""
+        for layer in self.layers[:-1]:
+            x = jax.nn.relu(jax.vmap(layer)(x))
+        return jax.vmap(self.layers[-1])(x)[:, 0]
+
+
+def train(job: Job, options: Options) -> Model:
+    rows, data, names = _users_rows(job) if job.data else _published_rows()
+    training, validation, test = split(rows, job.seed)
+    features = scaled_features(training.readings, options.scaling)
+    network = _fit(features, training, validation, options.steps, jax.random.key(job.seed))
+    model = export(network, features)
+    refuse_collapse(predict(model, validation.readings))
+    model.card.update(data=data, trained_on=names, scores=_scores(model, test))
+    return model
+
+
+def published_protocol(first_seed: int, steps: int | None = None) -> Iterator[dict[str, object]]:
+    """For each scaling, the errors on five random splits before and after quantisation."""
+    for scaling in get_args(Scaling):
+        options = Options(scaling, steps or Options.steps)
+        runs = [train(Job(seed=first_seed + n), options).card["scores"] for n in range(SPLITS)]
+        for arithmetic in "float", "fixed point":
+            errors = [scores[f"errors in {arithmetic}"] for scores in runs]
+            yield {
+                "scaling": scaling,
+                "arithmetic": arithmetic,
+                "each split": errors,
+                "median": median(errors),
+            }
+
+
+def split(rows: Rows, seed: int) -> tuple[Rows, Rows, Rows]:
+    """Undersample the larger class, then draw training, validation and test rows at random."""
+    random = np.random.default_rng(seed)
+    classes = [np.flatnonzero(rows.is_fire == value) for value in (False, True)]
+    count = min(map(len, classes))
+    order = random.permutation(np.concatenate([random.choice(c, count, replace=False) for c in classes]))
+    test, rest = np.split(order, [int(np.ceil(HELD_OUT_SHARE * len(order)))])
+    validation, training = np.split(rest, [int(HELD_OUT_SHARE * len(rest))])
+    return rows.take(training), rows.take(validation), rows.take(test)
+
+
+def scaled_features(training: Readings, scaling: Scaling) -> list[Feature]:
+    features = []
+    for name in CHANNEL_ORDER:
+        values = training[:, CHANNELS[name].slot] / CHANNELS[name].scale
+        offset = 1.0 if scaling == "log" and name in LOGGED else None
+        if offset:
+            values = np.log(np.maximum(values, 0) + offset)
+        centre, spread = (values.mean(), values.std()) if scaling == "log" else (values.min(), np.ptp(values))
+        gain = 1 / float(spread) if spread > 1e-6 else 1.0
+        level = Level(name, offset, median=False)
+        features.append(Feature(level, None, float(centre), gain, *LIMITS[scaling]))
+    return features
+
+
+def export(network: Network, features: list[Feature]) -> Model:
+    graph = Graph(features)
+    x = graph.inputs
+    for layer in network.layers:
+        x = export_linear(graph, layer, x, low=None if layer is network.layers[-1] else 0)
+    return graph.finish("reference-mlp", graph.curve(x, "sigmoid"))
+
+
+def refuse_collapse(scores: NDArray[np.float64]) -> None:
+    if np.ptp(scores) < MIN_SCORE_RANGE:
+        raise FirenoseError(
+            f"training collapsed: the network answers {scores.mean():.2f} for every row, so nothing was "
+            "saved. Try another --seed or --scaling log, and check that the labels follow the readings"
+        )
+
+
+def _he_linear(inputs: int, units: int, key: Array) -> eqx.nn.Linear:
+    """Equinox's own small weights and random biases often leave all of so few ReLUs dead."""
+    weight = jax.nn.initializers.he_normal(in_axis=-1, out_axis=-2)(key, (units, inputs))
+    layer = eqx.nn.Linear(inputs, units, key=key)
+    return eqx.tree_at(lambda layer: (layer.weight, layer.bias), layer, (weight, jnp.zeros(units)))
+
+
+def _fit(features: list[Feature], training: Rows, validation: Rows, steps: int, key: Array) -> Network:
+    """Train several starts side by side, and keep the one that does best on the validation rows."""
+    x, held_out = (feature_values(features, rows.readings)[0] for rows in (training, validation))
+
+    def logits(starts: Network, x: ArrayLike) -> Array:
+        return jax.vmap(lambda network: network(x))(starts)
+
+    def loss(starts: Network, examples: tuple[Array, Array], _: Array) -> Array:
+        return optax.sigmoid_binary_cross_entropy(logits(starts, examples[0]), examples[1]).mean()
+
+    # One stubborn row can outweigh all the others in cross-entropy, and stop training far too early.
+    @jax.jit
+    def errors(starts: Network) -> Array:
+        return jnp.square(jax.nn.sigmoid(logits(starts, held_out)) - validation.is_fire).mean(axis=1)
+
+    plan = Plan(steps, BATCH_SIZE, cosine=False, steps_a_round=STEPS_AN_EPOCH, patience=200)
+    examples = x, training.is_fire.astype(np.float32)
+    starts = jax.vmap(Network)(jax.random.split(key, STARTS))
+    starts = fit(starts, loss, examples, plan, key, lambda starts: float(errors(starts).min()))
+    best = errors(starts).argmin()
+    return jax.tree.map(lambda weights: weights[best], starts)
+
+
+def _scores(model: Model, test: Rows) -> dict[str, int]:
+    called = predict(model, test.readings)[:, 0] >= 0.5
+    called_in_fixed_point = batch.score(model, test.readings)[:, 0] >= THRESHOLD
+    return {
+        "random test rows": len(called),
+        "false positives": int((called & ~test.is_fire).sum()),
+        "misses": int((~called & test.is_fire).sum()),
+        "errors in float": int((called != test.is_fire).sum()),
+        "errors in fixed point": int((called_in_fixed_point != test.is_fire).sum()),
+    }
+
+
+def _published_rows() -> tuple[Rows, str, list[str]]:
+    if "blattmann" not in public.available():
+        raise FirenoseError(
+            "reference-mlp trains on Blattmann's recordings: run `firenose data fetch`, "
+            "or give your own labelled files with --data"
+        )
+    table, label = published_table()
+    channels = dict(zip(CHANNEL_ORDER, table.T, strict=True))
+    rows = Rows(readings(Recording("", np.arange(len(table), dtype=float), channels)), label == 1)
+    names = [entry.name for entry in public.collection("blattmann")]
+    return rows, "Stefan Blattmann's table with its published label, split by random rows", names
+
+
+def _users_rows(job: Job) -> tuple[Rows, str, list[str]]:
+    sources = own_sources(job)
+    parts = []
+    for source in sources:
+        if lacking := [name for name in CHANNEL_ORDER if not source.present(name).any()]:
+            raise FirenoseError(
+                f"reference-mlp needs 12 channels, and {source.name} has no {', '.join(lacking)}"
+            )
+        whole = np.all([source.present(name) for name in CHANNEL_ORDER], axis=0)
+        parts.append((source.readings[whole], source.fire[whole]))
+    rows = Rows(*map(np.concatenate, zip(*parts, strict=True)))
+    fire, other = rows.is_fire.sum(), (~rows.is_fire).sum()
+    if min(fire, other) < MIN_ROWS_A_CLASS:
+        cause = "too little data" if fire and other else "one class only"
+        raise FirenoseError(
+            f"{cause}: {fire} s are labelled fire and {other} s are not; "
+            f"reference-mlp needs {MIN_ROWS_A_CLASS} s of each"
+        )
+    return (
+        rows,
+        f"{len(sources)} of your recordings, split by random rows",
+        [source.name for source in sources],
+    )
