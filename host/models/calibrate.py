@@ -29,7 +29,7 @@ def calibrate(
     if missed:
         raise FirenoseError(
             f"not saved: a threshold that is quiet on this background misses {len(missed)} of {len(fires)}"
-            f" {what} ({', '.join(missed)}). Allow more --episodes-per-day, or cut fires and sprays from the file"
+            f" {what} ({', '.join(missed)}). Allow more --episodes-per-day, or cut events from the file"
         )
     model.card["scores"][f"{what} caught"] = f"{len(fires)} of {len(fires)}"
     return model

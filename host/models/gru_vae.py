@@ -15,7 +15,7 @@ from host.graph.ops import View
 from host.models import anomaly, gas
 from host.models.job import Job
 from host.models.layers import export_gru, last_state
-from host.models.vae import Score, Vae
+from host.models.vae import Likelihood, Score, Vae
 
 UNITS = 8
 SPAN = 9  # ticks: eight steps and the one before them, and its quartiles fall on whole ranks
@@ -40,12 +40,12 @@ class GruVae(anomaly.Network):
     features = gas.RISES
     period_s = 2
     span = SPAN
-    noise = 0.2
+    likelihood = Likelihood(noise=0.07, low=-0.3, high=0.3)
 
     def __init__(self, modes: int, key: Array) -> None:
         cell_key, vae_key = jax.random.split(key)
         self.cell = eqx.nn.GRUCell(len(gas.WITH_DIFFERENCES), UNITS, key=cell_key)
-        self.vae = Vae(UNITS, 2 * (SPAN - 1), modes, self.noise, vae_key)
+        self.vae = Vae(UNITS, 2 * (SPAN - 1), modes, self.likelihood, vae_key)
 
     def encode(self, window: Array) -> tuple[Array, Array]:
         signal = self.scale(window)
@@ -70,7 +70,7 @@ class IqrGruVae(GruVae):
 
     features = gas.LEVELS
     period_s = 15
-    noise = 1.0
+    likelihood = Likelihood(noise=0.5, low=-2, high=2)
 
     def scale(self, window: Array) -> Array:
         lower, median, upper = jnp.sort(window, axis=0)[np.array(QUARTILES)]

@@ -47,7 +47,7 @@ def source(recording: Recording, fire_from_s: float | None = None) -> Source:
 def own_sources(job: Job) -> list[Source]:
     """The user's files. Rows without a label are background."""
     recordings = read_recordings(job.data, job.columns, note)
-    return [_labelled(recording) for recording in recordings if recording.name not in job.leave_out]
+    return [labelled(recording) for recording in recordings if recording.name not in job.leave_out]
 
 
 def public_sources(names: Iterable[str], job: Job) -> list[Source]:
@@ -74,7 +74,7 @@ def _public_source(name: str, folder: Path) -> Source:
     return source(entry.recording, None if entry.kind == "background" else entry.onset_s or 0)
 
 
-def _labelled(recording: Recording) -> Source:
+def labelled(recording: Recording) -> Source:
     plain = source(recording)
     if recording.labels is None:
         return plain

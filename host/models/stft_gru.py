@@ -18,11 +18,11 @@ from host.graph.ops import Floats, View
 from host.models import anomaly, gas
 from host.models.job import Job
 from host.models.layers import export_gru, export_linear, last_state
-from host.models.vae import Vae
+from host.models.vae import Likelihood, Vae
 
 FRAME = 8  # samples; frames overlap by all but one
 BINS = FRAME // 2 + 1
-POWER_FLOOR = 0.5  # under this the log magnitude is nearly linear, so that noise stays small
+POWER_FLOOR = 0.0625  # under this the log magnitude is nearly linear, so that noise stays small
 KERNEL = (2, 2)  # frames, bins
 FILTERS = (4, 6)
 ACTIVATION_LIMIT = 4.0
@@ -53,7 +53,7 @@ class StftGru(anomaly.Network):
     features = gas.RISES
     period_s = 2
     span = FRAME + len(FILTERS) * (KERNEL[0] - 1) + STEPS  # one more than the frames need, for a difference
-    noise = 0.1
+    likelihood = Likelihood(noise=0.07, low=-1, high=1)
 
     def __init__(self, modes: int, differences: bool, key: Array) -> None:
         cell_key, vae_key, *keys = jax.random.split(key, 2 + len(FILTERS))
@@ -61,7 +61,7 @@ class StftGru(anomaly.Network):
         patch = KERNEL[0] * KERNEL[1]
         self.blocks = [eqx.nn.Linear(patch * widths[n], widths[n + 1], key=k) for n, k in enumerate(keys)]
         self.cell = eqx.nn.GRUCell(FILTERS[-1], UNITS, key=cell_key)
-        self.vae = Vae(UNITS, REBUILT * BINS * 2, modes, self.noise, vae_key)
+        self.vae = Vae(UNITS, REBUILT * BINS * 2, modes, self.likelihood, vae_key)
         self.differences = differences
 
     def encode(self, window: Array) -> tuple[Array, Array]:

@@ -12,12 +12,12 @@ from host.graph.model import Model
 from host.models.background import Background
 from host.models.sources import note
 
-# The worst moment of one week is no bound on the next. Scores go as the square of a rise, so this is 5 % of it.
-MARGIN = 1.1
+# The worst moment of one week is no bound on the next. In the size of a rise, this is about 5 %.
+MARGIN = 1.15
 # Steps up from 100 ppb of TVOC that never alarm. The larger is about the most that the public backgrounds
 # do in nine days, and stands in for the rare events that a short or simulated background has not met.
 NOISE_STEP_PPB = 50
-ORDINARY_STEP_PPB = 170
+ORDINARY_STEP_PPB = 185
 
 
 def choose_threshold(raw: Model, background: Background, rate: float) -> tuple[float, dict[str, float]]:
@@ -30,8 +30,9 @@ def choose_threshold(raw: Model, background: Background, rate: float) -> tuple[f
     too_short = days * rate < 1 and not background.public_threshold
     if too_short:
         note(
-            f"The background is too short to show {rate:g} false episodes a day: {days:.2f} days of it set the"
-            f" threshold, and that rate needs {1 / rate:.3g}. The threshold is kept at least at a usual value."
+            f"The background is too short to show {rate:g} false episodes a day: that takes"
+            f" {1 / rate:.3g} days, and {days:.2f} were left to set the threshold."
+            " It is kept at least as high as ordinary air needs."
         )
     threshold = max(MARGIN * measured, _step_score(raw, ORDINARY_STEP_PPB if too_short else NOISE_STEP_PPB))
     return threshold, {

@@ -1,6 +1,6 @@
 """A small VAE that rebuilds a window from an encoder's summary of it, and scores how badly."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import equinox as eqx
 import jax
@@ -19,8 +19,20 @@ HIDDEN = 6
 # Each of these limits also bounds a range that fixed point has to cover.
 POSTERIOR_LIMIT = 4.0
 HIDDEN_LIMIT = 4.0
-RESIDUAL_LIMIT = 8.0
+RESIDUAL_LIMIT = 4.0
 DIVERGENCE_LIMIT = 64.0
+
+
+class Likelihood(NamedTuple):
+    """Gaussian noise around a rebuilt value, which stays between `low` and `high`.
+
+    A decoder that may draw only what ordinary air does cannot explain a fire away, so past that
+    the score grows with the rise, whatever the seed.
+    """
+
+    noise: float
+    low: float
+    high: float
 
 
 class Vae(eqx.Module):
@@ -32,9 +44,11 @@ class Vae(eqx.Module):
     mode_means: Array  # (modes * LATENTS,), flat so that it is neither decayed nor rounded as a weight
     mode_log_variances: Array
     mode_logits: Array  # (modes,)
-    noise: float = eqx.field(static=True)  # standard deviation of the likelihood
+    likelihood: Likelihood = eqx.field(static=True)
 
-    def __init__(self, summary_size: int, target_size: int, modes: int, noise: float, key: Array) -> None:
+    def __init__(
+        self, summary_size: int, target_size: int, modes: int, likelihood: Likelihood, key: Array
+    ) -> None:
         keys = jax.random.split(key, 4)
         self.posterior = eqx.nn.Linear(summary_size, 2 * LATENTS, key=keys[0])
         self.hidden = eqx.nn.Linear(LATENTS, HIDDEN, key=keys[1])
@@ -42,7 +56,7 @@ class Vae(eqx.Module):
         self.mode_means = jax.random.normal(keys[3], (modes * LATENTS,))
         self.mode_log_variances = jnp.zeros(modes * LATENTS)
         self.mode_logits = jnp.zeros(modes)
-        self.noise = noise
+        self.likelihood = likelihood
 
     def loss(self, summary: Array, target: Array, key: Array) -> Array:
         """The negative ELBO, less its constant, from one sample of the posterior."""
@@ -61,11 +75,11 @@ class Vae(eqx.Module):
         limit = POSTERIOR_LIMIT
         posterior = export_linear(graph, self.posterior, summary, -limit, limit)
         hidden = export_linear(graph, self.hidden, posterior[:LATENTS], 0, HIDDEN_LIMIT)
-        limit = RESIDUAL_LIMIT * self.noise
-        rebuilt = export_linear(graph, self.output, hidden, -limit, limit)
-        residual = graph.combine(target.reshape(-1), "-", rebuilt, -limit, limit)
+        noise, low, high = self.likelihood
+        rebuilt = export_linear(graph, self.output, hidden, low, high)
+        residual = graph.combine(target.reshape(-1), "-", rebuilt, -RESIDUAL_LIMIT, RESIDUAL_LIMIT)
         squares = graph.combine(residual, "*", residual, low=0)
-        error = graph.dense(squares, np.full(squares.shape, 0.5 / self.noise**2))
+        error = graph.dense(squares, np.full(squares.shape, 0.5 / noise**2))
         return (
             graph.combine(error, "+", self._export_divergence(graph, posterior)) if kind == "elbo" else error
         )
@@ -74,9 +88,11 @@ class Vae(eqx.Module):
         return jnp.split(jnp.clip(self.posterior(summary), -POSTERIOR_LIMIT, POSTERIOR_LIMIT), 2)
 
     def _error(self, latent: Array, target: Array) -> Array:
-        limit = RESIDUAL_LIMIT * self.noise
-        rebuilt = jnp.clip(self.output(jnp.clip(self.hidden(latent), 0, HIDDEN_LIMIT)), -limit, limit)
-        return jnp.sum(jnp.clip(target.ravel() - rebuilt, -limit, limit) ** 2) * 0.5 / self.noise**2
+        noise, low, high = self.likelihood
+        rebuilt = jnp.clip(self.output(jnp.clip(self.hidden(latent), 0, HIDDEN_LIMIT)), low, high)
+        return (
+            jnp.sum(jnp.clip(target.ravel() - rebuilt, -RESIDUAL_LIMIT, RESIDUAL_LIMIT) ** 2) * 0.5 / noise**2
+        )
 
     def _prior(self) -> tuple[Array, Array, Array]:
         """Means and log variances (modes, LATENTS), and log weights (modes,)."""
