@@ -2,7 +2,7 @@
 
 import json
 from array import array
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from math import nan
 from pathlib import Path
 
@@ -22,14 +22,18 @@ def is_capture(head: str) -> bool:
 
 def _row(line: str) -> _Row | None:
     """The time since boot and the channels. A value that the node only held over is left out."""
-    sample = parse_line(line)
     try:
-        fields = sample.channels if sample else json.loads(line)
-        time_s, fresh = (sample.time_s, sample.fresh) if sample else (fields["time_s"], fields["fresh"])
-        measured = (fields[name] if name in fresh else None for name in NODE_CHANNELS)
-        return float(time_s), [nan if value is None else float(value) for value in measured]
+        if sample := parse_line(line):
+            return sample.time_s, _measured(sample.channels, sample.fresh)
+        fields = json.loads(line)
+        return float(fields["time_s"]), _measured(fields, fields["fresh"])
     except (ValueError, TypeError, KeyError):
         return None
+
+
+def _measured(channels: dict[str, float | None], fresh: Container[str]) -> list[float]:
+    values = (channels[name] if name in fresh else None for name in NODE_CHANNELS)
+    return [nan if value is None else float(value) for value in values]
 
 
 def _rows(text_file: Path) -> Iterator[_Row | None]:

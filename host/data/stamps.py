@@ -107,12 +107,18 @@ class TimeColumn(NamedTuple):
         example = "{h}:{m}".format(**parts.drop_nulls("h").row(0, named=True))
         raise self._ambiguous(f"{example} could be hours or minutes", "hhmm", "mmss")
 
+    def _orders(self, text: pl.Series) -> list[str]:
+        if self.unit in ("dmy", "mdy", "ymd"):
+            return [self.unit]
+        # Where dates are written with dots, the day comes first.
+        return ["dmy"] if text.head(200).str.contains(r"^\s*\d\d?\.\d\d?\.\d{4}").any() else ["dmy", "mdy"]
+
     def _days(self, parts: pl.DataFrame, text: pl.Series) -> tuple[Floats, str | None]:
         """Days since 1970, in the order of day and month that fits every row.
 
         Within a single day the order changes no interval, so that date is only returned as doubtful.
         """
-        orders = [self.unit] if self.unit in ("dmy", "mdy", "ymd") else ["dmy", "mdy"]
+        orders = self._orders(text)
         readings = [_days_in_order(parts, order) for order in orders]
         most = max(np.isfinite(days).sum() for days in readings)
         fitting = [days for days in readings if np.isfinite(days).sum() == most]
@@ -140,7 +146,8 @@ def _from_iso(text: pl.Series) -> Stamps | None:
             if not text.head(20).str.to_datetime(layout, strict=False).count():
                 continue
             parsed = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-            if parsed.null_count() == text.null_count() and (parsed.dt.year() > 1900).all():
+            left_over = text.filter(parsed.is_null())
+            if not left_over.str.contains(r"\d").any() and (parsed.dt.year() > 1900).all():
                 return Stamps(_floats(parsed.dt.epoch("us")) / 1e6, clock)
     return None
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from host.data.public.entry import PublicRecording, alone, between
 from host.data.public.sources import paths
@@ -21,7 +22,7 @@ _IIITH_COLUMNS = (
 _IIITH_LIVE_S = 11 * 86_400  # its SGP30 is stuck from 18 November on
 
 
-def _first_s(recording: Recording, where: np.ndarray) -> float:
+def _first_s(recording: Recording, where: ArrayLike) -> float:
     return float(recording.time_s[np.flatnonzero(where)[0]])
 
 
