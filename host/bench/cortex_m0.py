@@ -3,14 +3,13 @@
 MicroPython's runtime is not there: the few calls that viper makes into it are answered here and not counted.
 """
 
-import io
 import struct
 from array import array
 from typing import Any
 
 from unicorn import UC_ARCH_ARM, UC_HOOK_BLOCK, UC_MODE_MCLASS, UC_MODE_THUMB, Uc, arm_const
 
-from host.freeze.compiler import compile_mpy
+from host.bench.native import native_functions
 from host.freeze.running import load_module
 
 _ARGUMENTS = (
@@ -23,30 +22,6 @@ _ARGUMENTS = (
 _SWAP_GLOBALS, _LOAD_GLOBAL, _CALL, _FLOOR_DIVIDE, _RUNTIME_CALLS = 5, 7, 27, 46, 50
 _RETURN = b"\x70\x47"  # bx lr
 _EXIT, _RUNTIME, _STACK = 0x80, 0x100, 0x100_000
-
-
-def native_functions(source: str, arch: str = "armv6m") -> tuple[list[str], list[bytes]]:
-    """The names that a frozen module's functions use, and the machine code of `_network` and `step`."""
-    mpy = io.BytesIO(compile_mpy(source[source.index("@micropython.viper") :], "model.py", arch)[4:])
-
-    def number() -> int:
-        value = 0
-        while (byte := mpy.read(1)[0]) & 0x80:
-            value = (value | byte & 0x7F) << 7
-        return value | byte
-
-    name_count, object_count = number(), number()
-    names = []
-    for _ in range(name_count):
-        size = number()
-        names.append("" if size & 1 else mpy.read((size >> 1) + 1)[:-1].decode())
-    mpy.read(object_count)  # the runtime's table, the only object, takes one byte
-    mpy.read(number() >> 3)  # the module's own bytecode
-    functions = []
-    for _ in range(number()):
-        functions.append(mpy.read(number() >> 3))
-        number()  # scope flags
-    return names, functions
 
 
 class EmulatedModule:

@@ -65,6 +65,8 @@ def _statement(node: ast.stmt) -> str:
             return f"{_expression(target)}{_OPERATORS[type(operator)][0]}={_expression(value)};"
         case ast.Return(ast.expr() as value):
             return f"return {_expression(value)};"
+        case ast.If(test, [ast.Assign() | ast.Return() as only], []):
+            return f"if({_expression(test)}){_statement(only)}"
         case ast.If(test, body, otherwise):
             return f"if({_expression(test)}){_block(body)}" + (
                 f"else{_block(otherwise)}" if otherwise else ""
@@ -89,7 +91,7 @@ def _expression(node: ast.expr, outer: int = -1) -> str:
         case ast.Constant(value):
             return str(value)
         case ast.UnaryOp(ast.USub(), operand):
-            return f"-{_expression(operand)}" if outer < 0 else f"(-{_expression(operand)})"
+            return f"-{_expression(operand)}" if outer < 4 else f"(-{_expression(operand)})"
         case ast.Subscript(array, index):
             return f"{_expression(array)}[{_expression(index)}]"
         case ast.BinOp(left, operator, right):

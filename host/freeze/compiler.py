@@ -16,7 +16,8 @@ def compile_mpy(source: str, filename: str, arch: str | None = None) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         given, made = Path(folder, "module.py"), Path(folder, "module.mpy")
         given.write_text(source, encoding="utf-8")
-        options = ["-s", filename, "-o", str(made), *([f"-march={arch}"] if arch else []), str(given)]
+        # -O3 leaves out line numbers, which would take kilobytes of the board's heap.
+        options = ["-O3", "-s", filename, "-o", str(made), *([f"-march={arch}"] if arch else []), str(given)]
         process = mpy_cross.run(*options, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         complaint = process.communicate()[0].strip().splitlines()
         if process.returncode:

@@ -1,5 +1,8 @@
 """Prints a model's step: its features, and the clock that runs its network. Every backend shares this."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from device.detect.frozen import NO_SCORE
 from device.reading import ABSENT, FRESH
 from host.freeze.listing import Listing, plus
@@ -36,9 +39,16 @@ class StepSource:
         self._tick()
         return code.take_lines()
 
-    def _read(self, slot: str) -> None:
-        # Gives 0 for an absent value, and the same bits whether or not the pointer extends the sign.
-        self._code.write(f"x = (r[{slot}] + {-ABSENT}) & {-2 * ABSENT - 1}")
+    @contextmanager
+    def _if_present(self, slot: str, offsets: list[int], i: str) -> Iterator[None]:
+        """Inside, x is the slot's value plus its offset. Otherwise it is 0."""
+        code = self._code
+        value = f"r[{slot}] + {-ABSENT}"
+        # The mask gives the same bits whether or not viper's pointer extends the sign.
+        code.write(f"x = ({value}) & {-2 * ABSENT - 1}" if code.unsigned else f"x = {value}")
+        with code.block("if x"):
+            code.write(f"x -= {plus(code.column([-offset for offset in offsets], i), -ABSENT)}")
+            yield
 
     def _is_direct(self) -> bool:
         return not self._frontend.baselines and not any(
@@ -54,10 +64,9 @@ class StepSource:
             for row, level in zip(rows, levels, strict=True)
         ]
         with code.loop("i", len(rows)) as i:
-            self._read(code.column([level.slot for level in levels], i))
-            with code.block("if x"):
-                centres = [row.centre - level.offset for row, level in zip(rows, levels, strict=True)]
-                code.write("n = 1", f"x -= {plus(code.column(centres, i), -ABSENT)}")
+            offsets = [level.offset - row.centre for row, level in zip(rows, levels, strict=True)]
+            with self._if_present(code.column([level.slot for level in levels], i), offsets, i):
+                code.write("n = 1")
                 self._scale(i, *zip(*ends, strict=True))
             self._store(i)
 
@@ -67,9 +76,7 @@ class StepSource:
         levels = code.reserve(len(rows))
         with code.loop("i", len(rows)) as i:
             code.write(f"k = {code.column(slots, i)}")
-            self._read("k")
-            with code.block("if x"):
-                code.write(f"x += {plus(code.column(offsets, i), ABSENT)}")
+            with self._if_present("k", offsets, i):
                 code.clip("x", code.column(bottoms, i), code.column(tops, i))
                 if any(logs):
                     with code.when(logs, i):

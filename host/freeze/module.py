@@ -7,6 +7,7 @@ import numpy as np
 
 from device.detect.frozen import fill_known_input
 from device.reading import new_reading
+from host.data.sampling import Readings
 from host.freeze.batch import score
 from host.freeze.feature_source import StepSource
 from host.freeze.listing import POOL_BITS, Listing
@@ -21,8 +22,7 @@ def provenance(model: Model, backend: str) -> list[str]:
     data = model.card.get("data", "not recorded")
     data = ", ".join(map(str, data)) if isinstance(data, list) else str(data)
     lines = [
-        f"{model.name}, by `firenose freeze --backend {backend}`. Do not edit.",
-        f"Trained by: {model.card.get('command', 'not recorded')}",
+        f"Made by `{model.card.get('command', model.name)}`, then `firenose freeze --backend {backend}`",
         f"Data: {data}",
     ]
     return [re.sub(r"[^ -~]|[\\*?]|coding", "_", line)[:300] for line in lines]
@@ -73,9 +73,13 @@ def function(name: str, body: list[str], viper: bool) -> list[str]:
     return [*head, indent("\n".join([*bindings, text]), "    ")]
 
 
-def _known_scores(model: Model) -> bytes:
+def known_readings() -> Readings:
     reading, rows = new_reading(), []
     for second in range(_KNOWN_SECONDS):
         fill_known_input(reading, second)
         rows.append(reading.tolist())
-    return bytes((np.maximum(score(model, np.array(rows, np.int32))[:, 0], 0) // 4).tolist())
+    return np.array(rows, np.int32)
+
+
+def _known_scores(model: Model) -> bytes:
+    return bytes((np.maximum(score(model, known_readings())[:, 0], 0) // 4).tolist())

@@ -60,7 +60,7 @@ class NetworkSource:
                         self.store(i, "a")
         output = self.program.output
         with code.loop("i", output.view.index.size) as i:
-            code.write(f"a = ({self.load(output, i)}) * {SCORE_SCALE} >> {output.fraction}")
+            code.write(f"a = {self.load(output, i)}", f"a = a * {SCORE_SCALE} >> {output.fraction}")
             overshoots = output.high.max() > 1 << output.fraction
             code.clip("a", 0 if output.low.min() < 0 else None, SCORE_SCALE if overshoots else None)
             code.write(f"m[{plus(i, self._step.output)}] = a")

@@ -1,7 +1,6 @@
-"""Times frozen modules on the interpreter that runs this."""
+"""Measures a frozen module on the interpreter that runs this. Each method ends within a board's watchdog."""
 
 import gc
-import json
 import sys
 import time
 from array import array
@@ -9,61 +8,67 @@ from array import array
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+
+_LEAST_US = 2000
+clock_us = time.ticks_us
 
 
-def _network_us(module: "Any", count: int) -> int:
-    network = module._network
-    start = time.ticks_us()
-    for _ in range(count):
-        # Four calls a pass keep this loop's own cost out of the fastest networks' time.
-        network()
-        network()
-        network()
-        network()
-    return time.ticks_diff(time.ticks_us(), start)
-
-
-def _steps_us(module: "Any", readings: "list[array[int]]", count: int) -> int:
-    step = module.step
-    start = time.ticks_us()
-    for _ in range(count):
-        for reading in readings:
-            step(reading, 0)
-    return time.ticks_diff(time.ticks_us(), start)
-
-
-def _once_us(run: "Callable[[int], int]", least_us: int) -> float:
-    count = 1
-    while (elapsed := run(count)) < least_us:
-        count *= 4
-    return elapsed / count
-
-
-def allocated_bytes(module: "Any", readings: "list[array[int]]") -> int:
-    """The most that any one step allocates."""
-    most = 0
-    for reading in readings:
+class Subject:
+    def __init__(self, name: str, rows: "list[list[int]]") -> None:
+        """`rows` are the readings of whole ticks."""
+        self._readings = [array("i", row) for row in rows]
         gc.collect()
-        before = gc.mem_alloc()
-        module.step(reading, 0)
-        most = max(most, gc.mem_alloc() - before)
-    return most
+        self._allocated_before = gc.mem_alloc()
+        self._module = __import__(name)
+        del sys.modules[name]
+        for _ in range(5):  # fills the medians
+            self._module.step(self._readings[0], 0)
+
+    def heap_bytes(self) -> int:
+        """Ask this first."""
+        gc.collect()
+        return gc.mem_alloc() - self._allocated_before
+
+    def network_us(self) -> float:
+        return _once_us(self._run_network) / 4
+
+    def step_us(self) -> float:
+        return _once_us(self._run_steps) / len(self._readings)
+
+    def allocated_bytes(self) -> int:
+        """The most that one step takes. It reads low where a step's garbage outgrows the heap."""
+        most = 0
+        for reading in self._readings:
+            gc.collect()
+            before = gc.mem_alloc()
+            self._module.step(reading, 0)
+            most = max(most, gc.mem_alloc() - before)
+        return most
+
+    def _run_network(self, count: int) -> None:
+        network = self._module._network
+        for _ in range(count):
+            # Four calls a pass keep most of this loop's own cost out of the fastest network's time.
+            network()
+            network()
+            network()
+            network()
+
+    def _run_steps(self, count: int) -> None:
+        step, readings = self._module.step, self._readings
+        for _ in range(count):
+            for reading in readings:
+                step(reading, 0)
 
 
-def load(name: str) -> "Any":
-    sys.modules.pop(name, None)
-    return __import__(name)
-
-
-def report(name: str, rows: "list[list[int]]", least_us: int) -> None:
-    """Print one line of JSON. `rows` are readings, and span whole ticks."""
-    module, readings = load(name), [array("i", row) for row in rows]
-    _steps_us(module, readings, 1)
-    result = {
-        "module": name,
-        "network_us": _once_us(lambda count: _network_us(module, count), least_us) / 4,
-        "step_us": _once_us(lambda count: _steps_us(module, readings, count), least_us) / len(readings),
-        "allocated": allocated_bytes(module, readings),
-    }
-    print(json.dumps(result))
+def _once_us(run: "Callable[[int], None]") -> float:
+    count = 1
+    while True:
+        start = clock_us()
+        run(count)
+        elapsed = time.ticks_diff(clock_us(), start)
+        if elapsed >= _LEAST_US:
+            return elapsed / count
+        if count > 1_000_000:
+            raise OSError("this board's clock does not follow its work")
+        count *= 2
