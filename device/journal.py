@@ -11,11 +11,17 @@ _EVENT_CHARACTERS = const(900)
 # Writes that can wait spend credit, which builds up with time. That bounds the wear whatever flaps.
 _WRITE_COST_S = const(1800)
 _MAX_CREDIT_S = const(8 * _WRITE_COST_S)
-_RETRY_S = const(20)
+_CHECK_S = const(20)
 
 
 def _place(sequence: int) -> "tuple[str, int]":
     return "/firenose/state.%d" % (sequence & 1), (sequence & 1) * _COPY_BYTES
+
+
+def _read(sequence: int) -> "Any":
+    """None if that copy was never written, and ValueError if it is damaged."""
+    line = hal.read_store(*_place(sequence) + (_COPY_BYTES,))
+    return unseal(line) if line.strip(b"\x00\xff") else None
 
 
 class Journal:
@@ -27,23 +33,21 @@ class Journal:
         self._events = ""
         self._unsaved = False
         self._credit_s = _MAX_CREDIT_S
-        self._since_write_s = 0
+        self._second = 0
 
     def open(self) -> "dict[str, Any]":
         """Return the newest sound record, or an empty one. A power cut can tear only the other copy."""
         newest: dict[str, Any] = {}
         for copy in 0, 1:
-            line = b""
             try:
-                line = hal.read_store(*_place(copy) + (_COPY_BYTES,))
-                record = unseal(line)
-                if record["sequence"] > self._sequence:
-                    self._sequence, self._boot = record["sequence"], record["boot"] + 1
-                    self._events = record["events"]
-                    newest = record
-            except (OSError, ValueError):
-                if line.strip(b"\x00\xff"):
-                    self.fault = "corrupt"
+                record = _read(copy)
+            except ValueError:
+                self.fault = "corrupt"
+                continue
+            if record and record["sequence"] > self._sequence:
+                self._sequence, self._boot = record["sequence"], record["boot"] + 1
+                self._events = record["events"]
+                newest = record
         return newest
 
     def log(self, time_s: int, text: str) -> None:
@@ -57,28 +61,39 @@ class Journal:
 
     def is_due(self) -> bool:
         """Call once a second."""
-        self._since_write_s += 1
         self._credit_s = min(self._credit_s + 1, _MAX_CREDIT_S)
-        if self.urgent:
+        affordable = self._credit_s >= _WRITE_COST_S
+        self._second = (self._second + 1) % _CHECK_S
+        if self.urgent or self._second:
+            return self.urgent or (self._unsaved and affordable and not self.fault)
+        if self.fault == "unwritable" or (self.fault and affordable):
             return True
-        if self.fault:
-            return self._since_write_s >= _RETRY_S
-        return self._unsaved and self._credit_s >= _WRITE_COST_S
+        self._check()
+        return False
+
+    def _check(self) -> None:
+        """Find out now, and not at the next alarm, that the store has failed. This costs no wear."""
+        try:
+            hal.check_store(_place(self._sequence)[0])
+            _read(self._sequence)
+            self.fault = None
+        except OSError:
+            self.fault = "unwritable"
+        except ValueError:
+            self.fault = "corrupt"
 
     def write(self, record: "dict[str, Any]") -> None:
         self.urgent = False
-        self._since_write_s = 0
-        self._credit_s = max(0, self._credit_s - _WRITE_COST_S)
-        record["sequence"] = self._sequence + 1
+        record["sequence"] = sequence = self._sequence + 1
         record["boot"] = self._boot
         try:
-            hal.write_store(*_place(self._sequence + 1) + (self._fitted(record),))
+            hal.write_store(*_place(sequence) + (self._fitted(record),))
         except (OSError, MemoryError):
             self.fault = "unwritable"
         else:
-            self._sequence += 1
-            self._unsaved = False
-            self.fault = None
+            self._sequence, self._unsaved = sequence, False
+            self._credit_s = max(0, self._credit_s - _WRITE_COST_S)
+            self._check()
 
     def _fitted(self, record: "dict[str, Any]") -> bytes:
         while True:

@@ -1,5 +1,7 @@
 """The work of each slot: from the sensors to the pin, then everything that can wait."""
 
+import gc
+
 import node_config
 
 from device.button import Button
@@ -21,6 +23,7 @@ if False:  # for the type checker; the compiler drops it
 
 WATCHDOG_MS = const(8000)
 _RELOAD_S = const(30)
+_AWAKE_S = const(60)
 _TEST_S = const(4)  # one round of temporal-3
 
 
@@ -122,6 +125,8 @@ class Node:
         self.sensors.service(calm)
         if self._damage and calm and status.time_s % _RELOAD_S == _RELOAD_S - 1:
             self._load(memory.save(self.detector))
+        if not status.time_s & 3:
+            gc.collect()  # the drivers' garbage, now rather than on the way to the pin
 
     def poll(self) -> None:
         """Between slots: the button and the links."""
@@ -136,9 +141,10 @@ class Node:
             self._hush()
 
     def may_sleep(self) -> bool:
-        # Light sleep stops PWM and loses what a UART receives.
+        # Light sleep stops PWM, UARTs and USB. The first minute is left for a computer to take over in.
         status = self.status
         quiet = self.settings["light_sleep"] and status.state == NORMAL and not status.testing
+        quiet = quiet and status.time_s >= _AWAKE_S
         return quiet and self.sensors.may_sleep() and (not self.extras or self.extras.may_sleep())
 
     def _hush(self) -> None:

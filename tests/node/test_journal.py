@@ -15,6 +15,9 @@ class Store:
     def read_store(self, name, offset, size):
         return self.copies.get(offset, b"\xff" * size)
 
+    def check_store(self, name):
+        pass
+
     def write_store(self, name, offset, data):
         assert len(data) <= 2048
         self.copies[offset] = data
