@@ -76,14 +76,14 @@ class Air:
             self.levels[_MARK + channel] = max(self.levels[_SMOOTH + channel], self.levels[channel])
 
     def is_much_worse(self) -> bool:
-        """Three times the marked smoke (or gas, with no particle sensor), or 8 K more heat."""
+        """Twice the marked smoke (or gas, with no particle sensor), or 8 K more heat."""
         levels = self.levels
         for channel in range(3):
             mark = levels[_MARK + channel]
             if mark == ABSENT:
                 levels[_MARK + channel] = levels[_SMOOTH + channel]
             elif channel != 1 or not self.present & 1:
-                limit = mark + 2 * _MARGINS[channel] + (0 if channel == _HEAT else 2 * mark)
+                limit = mark + 2 * _MARGINS[channel] + (0 if channel == _HEAT else mark)
                 if levels[_SMOOTH + channel] > limit:
                     return True
         return False

@@ -132,7 +132,7 @@ class Detector:
         if self._quiet_s >= _RELEASE_S:
             self._release("clear")
         elif air.level_s >= (_LEVEL_ALARM_S if alarmed else _LEVEL_WARNING_S):
-            self.alarm.spent, self.warning.spent = alarmed, True
+            self.alarm.spent, self.warning.spent = self.alarm.count == STEPS, self.warning.count == STEPS
             air.settle()
             self._release("level")
 

@@ -36,7 +36,7 @@ class GasScreen:
             return True
         self._last = tvoc
         if self.wild:
-            self.wild = not self._has_settled(tvoc, last)
+            self.wild = eco2 >= _SATURATED or not self._has_settled(tvoc, last)
         elif self._leap_s:
             if tvoc == last and self._leap_s < _LEAP_WAIT_S:
                 return self._wait(reading)

@@ -33,7 +33,6 @@ _SPARE_HUMIDITY = const(18)
 _LIVELY_S = const(55)
 _SLOW_S = const(1800)
 _RESTING_S = const(43_200)
-_LIVELY_PAUSE_S = const(12)
 _MOST_OFFSET = const(1500)
 
 
@@ -86,7 +85,9 @@ class _Watch:
             resting = not value % 10 and (second == ABSENT or not second % 10)
         if resting:
             return _RESTING_S
-        lively = self._usual_s <= _LIVELY_PAUSE_S and (self._changes == 20 or second != ABSENT)
+        # The raw gas signals never repeat, even in a 10 s log. Other values in such a log do.
+        pause_s = 12 if slots is _GAS and second != ABSENT else 8
+        lively = self._usual_s <= pause_s and (self._changes == 20 or second != ABSENT)
         return _LIVELY_S if lively and not (slots is _GAS and value >= 60_000) else _SLOW_S
 
 

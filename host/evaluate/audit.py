@@ -51,7 +51,8 @@ def audit(model: Model) -> list[str]:
         return []
     usual = _play(model, _fire())
     findings: dict[str, str] = {}
-    for trial in _trials(model):
+    # A model that always alarms falls silent without its sensors, which says nothing more about it.
+    for trial in [*_changes(), *([] if usual.false_alarm else _removals(model))]:
         verdict = _play(model, trial.channels, trial.period_s)
         if _differs(verdict, usual, trial):
             findings.setdefault(trial.shortcut, f"{trial.change} it {verdict}, where otherwise it {usual}")
@@ -81,7 +82,7 @@ def _play(model: Model, channels: Channels, period_s: int = 1) -> Verdict:
     return Verdict(bool(alarm[:onset].any()), int(hits[0]) if len(hits) else None)
 
 
-def _trials(model: Model) -> Iterator[Trial]:
+def _changes() -> Iterator[Trial]:
     for hpa in -90, -3, -1, 1, 3, 74:
         channels = _changed(("pressure_hpa",), np.add, hpa)
         yield Trial(
@@ -105,7 +106,6 @@ def _trials(model: Model) -> Iterator[Trial]:
     for period_s in 3, 10:
         yield Trial("reads the sample period", f"with one reading in {period_s} s", _fire(), period_s)
     yield Trial("reads the time since power-on", "after an hour of clean air", _fire(clean_s=3600))
-    yield from _removals(model)
 
 
 def _removals(model: Model) -> Iterator[Trial]:

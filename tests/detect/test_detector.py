@@ -146,6 +146,15 @@ def test_an_hour_that_is_level_and_under_the_floor_ends_an_alarm_until_the_air_g
     assert bench.play(30, CLEAN | {PM2_5: 800_00})[-1] == ALARM
 
 
+def test_the_baseline_is_learned_again_after_a_long_spell():
+    bench = settled()
+    bench.play(10, DENSE)
+    assert bench.play(4000, SMOKE)[-1] == NORMAL
+    bench.play(2000, CLEAN)
+    bench.play(10, DENSE)
+    assert set(bench.play(200, CLEAN | {PM2_5: 100_00})) == {ALARM}
+
+
 def test_no_spell_ends_an_alarm_above_the_floor():
     assert settled().play(8000, DENSE)[-1] == ALARM
 
@@ -191,8 +200,8 @@ def test_the_spare_thermometer_takes_over_without_a_rise_and_sees_a_real_one(war
 @pytest.mark.parametrize(
     ("air", "worse"),
     [
-        (CLEAN | {PM2_5: 500_00}, False),
-        (CLEAN | {PM2_5: 950_00}, True),
+        (CLEAN | {PM2_5: 400_00}, False),
+        (CLEAN | {PM2_5: 600_00}, True),
         (CLEAN | {PM2_5: 250_00, TEMPERATURE: 31_00}, True),
     ],
 )

@@ -81,6 +81,12 @@ def test_a_jump_to_the_ceiling_is_a_fault_and_a_warning_that_clear_by_themselves
     assert bench.play(3, GAS | {TVOC: 3000})[-1] == ALARM
 
 
+def test_a_jump_of_eco2_alone_stays_a_fault():
+    bench = Bench()
+    bench.play(30, GAS)
+    assert set(bench.play(200, GAS | {ECO2: 60_000})) == {WARNING}
+
+
 @pytest.mark.parametrize("rise", [range(120, 60_000, 6000), [120 * 2**n for n in range(9)], [20_000]])
 def test_saturation_reached_by_a_rise_is_a_high_reading(rise):
     bench = Bench(gas_model())
