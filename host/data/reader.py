@@ -84,6 +84,7 @@ def _read_track(path: Path, choices: Choices) -> Track:
         try:
             return read_table(open_table(path, text_file), choices)
         except pl.exceptions.PolarsError as error:
+            cause = str(error).splitlines()[0][:100]
             raise FirenoseError(
-                f"{path}: not a readable table: {str(error).splitlines()[0][:200]}"
+                f"{path}: not a readable table; look for an unpaired quote ({cause})"
             ) from error

@@ -113,7 +113,7 @@ def open_table(path: Path, text_file: Path) -> Table:
     start = head(text_file)
     if not start.strip():
         raise FirenoseError(f"{path}: the file is empty")
-    if "\0" in start[:200]:
+    if "\0" in start[:8]:
         raise FirenoseError(f"{path}: not UTF-8 text; save it as CSV (UTF-8) or as an Excel workbook")
     line_end = "\n" if "\n" in start else "\r"
     lines = start.split(line_end)[:_HEAD_LINES]
@@ -123,6 +123,7 @@ def open_table(path: Path, text_file: Path) -> Table:
         has_header=False,
         separator=separator,
         eol_char=line_end,
+        quote_char=_quote(start.split(line_end, skipped)[-1]),
         skip_lines=skipped,
         schema=dict.fromkeys([*names, OVERFLOW], pl.String),
         missing_columns="insert",
@@ -133,6 +134,11 @@ def open_table(path: Path, text_file: Path) -> Table:
         glob=False,
     )
     return Table(path, names, cells.with_row_index(LINE, skipped + 1))
+
+
+def _quote(rows: str) -> str | None:
+    """A quotation mark that never opens a cell is plain text, as in `5" pan`."""
+    return None if '"' in rows and not re.search(f'(^|[\r\n{_SEPARATORS}])"', rows) else '"'
 
 
 def _find_header(lines: list[str]) -> tuple[str, int, list[str]]:

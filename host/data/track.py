@@ -42,7 +42,9 @@ def in_order(track: Track) -> Track:
         track = _past_restarts(track)
         track = track.rows(np.argsort(track.time_s, kind="stable"))
     is_first = np.diff(track.time_s, prepend=-np.inf) > 0
-    return track if is_first.all() else _merge_repeats(track, is_first)
+    if is_first.all():
+        return track
+    return _spread_over_minutes(track, is_first) or _merge_repeats(track, is_first)
 
 
 def _past_restarts(track: Track) -> Track:
@@ -73,6 +75,20 @@ def _contradicts(track: Track, start: int, row: int, end: int) -> bool:
     differs = sum(np.abs(values[nearest] - values[again]) > 0 for values in track.channels.values())
     same_time = np.abs(time_s[nearest] - time_s[again]) < reach_s
     return bool(np.count_nonzero(differs * same_time) >= _RESTART_ROWS // 2)
+
+
+def _spread_over_minutes(track: Track, is_first: NDArray[np.bool_]) -> Track | None:
+    """A spreadsheet drops the seconds when it saves a CSV. Merging each minute would lose most rows."""
+    starts = np.flatnonzero(is_first)
+    values = max((np.isfinite(channel).sum() for channel in track.channels.values()), default=0)
+    if len(starts) < 2 or values < 3 * len(starts) or np.diff(track.time_s[starts]).min() != 60:
+        return None
+    counts = np.diff(starts, append=len(is_first))
+    places = np.maximum(counts, int(np.median(counts)))
+    starts[0] -= places[0] - counts[0]  # the first minute's rows are its last ones
+    share = (np.arange(len(is_first)) - np.repeat(starts, counts)) / np.repeat(places, counts)
+    track.notes.append("its stamps have no seconds, so each minute's rows are spread evenly")
+    return replace(track, time_s=track.time_s + 60 * share)
 
 
 def _merge_repeats(track: Track, is_first: NDArray[np.bool_]) -> Track:

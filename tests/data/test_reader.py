@@ -50,6 +50,8 @@ def told(path, *columns):
         "time,pm2.5\n0,1.5 ug/m3\ntime,pm2.5\n1,>1200.25\n",
         "time,pm2.5,\n1,1200.25,\n0,1.5,\n1,1200.25,\n",
         "time,pm2.5\n0,１.５\n1,1.20025E+03\n",
+        'time,pm2.5,note\n0,1.5,5" pan\n1,1200.25,\n',
+        "time,pm2.5\n0,1.5\n1,1200.25\n\0\0\0\0",
         "time,pm2.5\n1700000000,1.5\n1700000001,1200.25\n17000",
     ],
 )
@@ -198,6 +200,11 @@ def test_the_report_tells_what_was_used_ignored_and_left_out(file):
 
 def test_rows_without_stamps(file):
     assert read_recording(file("pm2_5\n1\n2\n3\n"), ["time=row"]).time_s.tolist() == [0, 1, 2]
+
+
+def test_rows_that_lost_their_seconds_are_spread_over_the_minute(file):
+    stamps = [f"3/14/2024 10:0{second // 60}" for second in range(40, 260)]
+    assert read_recording(file(stamped(stamps))).time_s.tolist() == list(range(220))
 
 
 def test_a_clock_set_back_loses_no_rows(file):
