@@ -13,6 +13,7 @@ _WARM_UP_S = const(16)
 _CHECK_S = const(10)
 _HOUR_S = const(3600)
 _BASELINE_DUE_S = const(5400)  # it reads as zero for about an hour after a fresh start
+_CLEAR_DROP_PPB = const(100)
 _CLEAR_RISE = const(700)  # raw counts; in real recordings a running part rested at up to 534
 _LEARNING_S = const(43200)
 _MAX_AGE_H = const(168)
@@ -64,7 +65,7 @@ class Sgp30(Sensor):
         eco2, tvoc = self.driver.iaq_measure()
         if not (400 <= eco2 <= 60_000 and tvoc <= 60_000):
             raise ValueError
-        is_resting = eco2 == 400 and not tvoc
+        is_resting, tvoc_before = eco2 == 400 and not tvoc, self.values[TVOC]
         if self._running_s == 1:  # the gap tells the screen that 15 s of fixed values follow
             eco2 = tvoc = ABSENT
         raw = ABSENT, ABSENT
@@ -73,7 +74,7 @@ class Sgp30(Sensor):
         finally:
             self.publish(eco2, tvoc, *raw)
         if self._running_s > _WARM_UP_S and not self._had_baseline:
-            self._watch_algorithm(is_resting, raw[1])
+            self._watch_algorithm(is_resting, tvoc_before, raw[1])
 
     def maintain(self, calm: bool) -> None:
         if (
@@ -103,12 +104,13 @@ class Sgp30(Sensor):
         self._had_baseline = self._may_have_restarted = False
         self.driver = driver
 
-    def _watch_algorithm(self, is_resting: bool, ethanol: int) -> None:
-        """With no baseline to lose, a restart shows only as values that rest through a rise in gas."""
+    def _watch_algorithm(self, is_resting: bool, tvoc_before: int, ethanol: int) -> None:
+        """With no baseline to lose, a restart shows only as values that rest when they should not."""
         self._cleanest = max(self._cleanest, ethanol)
-        self._may_have_restarted = is_resting and (
-            self._may_have_restarted or self._cleanest - ethanol > _CLEAR_RISE
-        )
+        if not is_resting:
+            self._may_have_restarted = False
+        elif tvoc_before > _CLEAR_DROP_PPB or self._cleanest - ethanol > _CLEAR_RISE:
+            self._may_have_restarted = True
 
     def _has_restarted(self) -> bool:
         """Whether it lost power. Starting it without need would blind it, and forget what clean air is."""

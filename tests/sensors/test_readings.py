@@ -4,7 +4,10 @@ import pytest
 
 from device import reading as slots
 from device.sensors import NAMES
+from host.data import public
 from host.data.channels import CHANNELS
+from host.deploy.boards import load_board
+from host.sim.bench import Bench
 from tests.sensors.rig import AIR, PARTICLE_KINDS, air, probe
 
 # In a reading's units. Adafruit's BME680 driver reads 0.2 %RH below Bosch's own code.
@@ -70,3 +73,14 @@ def test_the_fan_is_cleaned_only_in_calm_and_is_no_fault(particles):
     assert all(second.has(slots.PM2_5) and not second.faults for second in outcome.seconds[2:])
     assert 9 <= sum(not second.is_fresh(slots.PM2_5) for second in outcome.seconds[2:]) <= 12
     assert len(outcome.notes("particles", "start")) == 1
+
+
+@pytest.mark.parametrize("name", ["blattmann", "nazir"])
+def test_real_fires_cause_no_fault_and_no_restart(data_dir, name):
+    for entry in public.collection(name, data_dir):
+        if entry.recording.duration_s < 6000:
+            fitted = Bench(load_board("pico"), entry.recording).sensors
+            outcome = probe(entry.recording, fitted=fitted)
+            assert not any(second.faults for second in outcome.seconds), entry.name
+            assert len(outcome.notes("sgp30", "init")) == 1, entry.name
+            assert max(second.reading[slots.TVOC] for second in outcome.seconds) > 100, entry.name

@@ -64,10 +64,14 @@ def test_a_part_that_lost_power_gets_its_baseline_back(fault):
 
 
 def test_a_restart_before_any_baseline_is_seen_when_gas_comes():
-    gas = air(90, raw_ethanol=lambda time_s: np.where(time_s < 60, 19_000, 18_000))
+    gas = air(90, tvoc_ppb=20, raw_ethanol=lambda time_s: np.where(time_s < 60, 19_000, 18_000))
     outcome = probe(gas, "brownout:sgp30@30")
     assert [round(time_s, -1) for time_s, _ in outcome.notes("sgp30", "init")] == [0, 60]
-    assert outcome.seconds[-1].reading[TVOC] == 120
+    assert outcome.seconds[-1].reading[TVOC] == 20
+
+
+def test_a_restart_before_any_baseline_is_seen_by_a_sudden_drop():
+    assert probe(air(50), "brownout:sgp30@30").seconds[-1].reading[TVOC] == 120
 
 
 def test_bad_checksums_do_not_restart_it():
