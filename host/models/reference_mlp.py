@@ -35,7 +35,11 @@ from host.models.sources import own_sources
 Scaling = Literal["min-max", "log"]
 
 LOGGED = ("tvoc_ppb", "eco2_ppm", "pm1_0", "pm2_5", "nc0_5", "nc1_0", "nc2_5")
-LIMITS = {"min-max": (-1, 2), "log": (-8, 8)}  # of a scaled input; fixed point needs some
+# Min-max squeezes clean air into a few steps of the particle inputs, so the network learns a gain of about
+# 10,000. Fixed point follows that only with tight ranges and weights that it can hold exactly.
+INPUT_LIMITS = {"min-max": (-0.25, 1.25), "log": (-8, 8)}
+WEIGHT_STEPS = {"min-max": 2**-5, "log": 2**-9}
+RELU_LIMIT = 8
 HELD_OUT_SHARE = 0.2  # for the test, and again of the rest for early stopping
 MIN_ROWS_A_CLASS = 100
 SPLITS = 5
@@ -69,7 +73,7 @@ class Network(eqx.Module):
     def __call__(self, x: Array) -> Array:
         """(rows, 12) -> (rows,) logits"""
         for layer in self.layers[:-1]:
-            x = jax.nn.relu(jax.vmap(layer)(x))
+            x = jnp.clip(jax.vmap(layer)(x), 0, RELU_LIMIT)
         return jax.vmap(self.layers[-1])(x)[:, 0]
 
 
@@ -77,7 +81,7 @@ def train(job: Job, options: Options) -> Model:
     rows, data, names = _users_rows(job) if job.data else _published_rows()
     training, validation, test = split(rows, job.seed)
     features = scaled_features(training.readings, options.scaling)
-    network = _fit(features, training, validation, options.steps, jax.random.key(job.seed))
+    network = _fit(features, training, validation, options, jax.random.key(job.seed))
     model = export(network, features)
     refuse_collapse(predict(model, validation.readings))
     model.card.update(data=data, trained_on=names, scores=_scores(model, test))
@@ -120,15 +124,16 @@ def scaled_features(training: Readings, scaling: Scaling) -> list[Feature]:
         centre, spread = (values.mean(), values.std()) if scaling == "log" else (values.min(), np.ptp(values))
         gain = 1 / float(spread) if spread > 1e-6 else 1.0
         level = Level(name, offset, median=False)
-        features.append(Feature(level, None, float(centre), gain, *LIMITS[scaling]))
+        features.append(Feature(level, None, float(centre), gain, *INPUT_LIMITS[scaling]))
     return features
 
 
 def export(network: Network, features: list[Feature]) -> Model:
     graph = Graph(features)
     x = graph.inputs
-    for layer in network.layers:
-        x = export_linear(graph, layer, x, low=None if layer is network.layers[-1] else 0)
+    for layer in network.layers[:-1]:
+        x = export_linear(graph, layer, x, 0, RELU_LIMIT)
+    x = export_linear(graph, network.layers[-1], x)
     return graph.finish("reference-mlp", graph.curve(x, "sigmoid"))
 
 
@@ -147,12 +152,14 @@ def _he_linear(inputs: int, units: int, key: Array) -> eqx.nn.Linear:
     return eqx.tree_at(lambda layer: (layer.weight, layer.bias), layer, (weight, jnp.zeros(units)))
 
 
-def _fit(features: list[Feature], training: Rows, validation: Rows, steps: int, key: Array) -> Network:
+def _fit(features: list[Feature], training: Rows, validation: Rows, options: Options, key: Array) -> Network:
     """Train several starts side by side, and keep the one that does best on the validation rows."""
     x, held_out = (feature_values(features, rows.readings)[0] for rows in (training, validation))
 
+    step = WEIGHT_STEPS[options.scaling]
+
     def logits(starts: Network, x: ArrayLike) -> Array:
-        return jax.vmap(lambda network: network(x))(starts)
+        return jax.vmap(lambda network: network(x))(_rounded(starts, step))
 
     def loss(starts: Network, examples: tuple[Array, Array], _: Array) -> Array:
         return optax.sigmoid_binary_cross_entropy(logits(starts, examples[0]), examples[1]).mean()
@@ -162,12 +169,23 @@ def _fit(features: list[Feature], training: Rows, validation: Rows, steps: int, 
     def errors(starts: Network) -> Array:
         return jnp.square(jax.nn.sigmoid(logits(starts, held_out)) - validation.is_fire).mean(axis=1)
 
-    plan = Plan(steps, BATCH_SIZE, cosine=False, steps_a_round=STEPS_AN_EPOCH, patience=200)
+    plan = Plan(options.steps, BATCH_SIZE, cosine=False, steps_a_round=STEPS_AN_EPOCH, patience=200)
     examples = x, training.is_fire.astype(np.float32)
     starts = jax.vmap(Network)(jax.random.split(key, STARTS))
     starts = fit(starts, loss, examples, plan, key, lambda starts: float(errors(starts).min()))
     best = errors(starts).argmin()
-    return jax.tree.map(lambda weights: weights[best], starts)
+    return jax.tree.map(lambda weights: weights[best], _rounded(starts, step))
+
+
+def _rounded(network: Network, step: float) -> Network:
+    """Gradients pass straight through."""
+    keep = jax.lax.stop_gradient
+    weights = [keep(jnp.rint(w / step) * step) + (w - keep(w)) for w in _weights(network)]
+    return eqx.tree_at(_weights, network, weights)
+
+
+def _weights(network: Network) -> list[Array]:
+    return [layer.weight for layer in network.layers]
 
 
 def _scores(model: Model, test: Rows) -> dict[str, int]:
