@@ -18,7 +18,7 @@ from host.graph.floating import runs
 from host.graph.frontend import feature_values
 from host.graph.model import Graph, Model
 from host.graph.ops import View
-from host.models.background import default_background, own_background
+from host.models.background import USUAL_TVOC, default_background, own_background
 from host.models.job import Job
 from host.models.loop import Plan, fit, through_int8
 from host.models.sources import Source, note
@@ -81,7 +81,7 @@ def train(build: Callable[[Array], Network], job: Job, options: Options) -> Mode
         "data": background.description,
         "trained_on": [source.name for source in background.training],
         "threshold_from": [source.name for source in background.held_out],
-        "scores": scores,
+        "scores": scores | {USUAL_TVOC: background.usual_tvoc_ppb},
     }
     return _scorer(network, options.score, threshold, card)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device.reading import ABSENT, FRESH
+from device.reading import ABSENT, FRESH, TVOC
 from host.data.sampling import Readings
 from host.data.scenarios import simulate
 from host.errors import FirenoseError
@@ -20,6 +20,7 @@ SIMULATED_COUNT = 8
 SIMULATED_S = 4 * 3600
 OWN_TRAINING_SHARE = 0.25  # the networks are small; it is the threshold that needs days
 LEAST_S = 600
+USUAL_TVOC = "median TVOC of the background, ppb"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Background:
     training: list[Source]
     held_out: list[Source]
     public_threshold: bool = False
+
+    @property
+    def usual_tvoc_ppb(self) -> int:
+        values = [
+            source.readings[source.present("tvoc_ppb"), TVOC] for source in self.training + self.held_out
+        ]
+        return int(np.median(np.concatenate(values)))
 
 
 def default_background(job: Job) -> Background:

@@ -1,21 +1,36 @@
 """Fit an anomaly model to a user's own air, and refuse it if that leaves it deaf to fire."""
 
 from collections.abc import Iterable
+from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from device.detect.frozen import THRESHOLD
 from host.data import public
 from host.data.recording import Recording
+from host.data.sampling import Readings, readings
 from host.data.scenarios import simulate
 from host.errors import FirenoseError
-from host.evaluate.replay import replay
+from host.evaluate import remix
+from host.evaluate.episodes import accumulated
+from host.evaluate.replay import screened
+from host.freeze.batch import score
 from host.graph.model import Model
 from host.models import registry
-from host.profiles import PROFILES
+from host.models.background import USUAL_TVOC
+from host.models.sources import note
 
 ANOMALY_MODELS = ("gru-vae", "stft-gru")
-SIMULATED_SEEDS = range(5)
-WITHIN_S = 1200
+SIMULATED_COUNT = 5
+CLEAN_PPB = 100
+SIMULATED_WITHIN_S = 1200
+
+
+class Fire(NamedTuple):
+    recording: Recording
+    deadline_s: float  # the commercial detector's alarm, where there was one
 
 
 def calibrate(
@@ -25,27 +40,37 @@ def calibrate(
         raise FirenoseError(f"calibrate fits {' or '.join(ANOMALY_MODELS)}, not {name}")
     model = registry.train(name, files, seed, (), columns, **options)
     what, fires = _reference_fires()
-    missed = [recording.name for recording, deadline_s in fires if not _catches(model, recording, deadline_s)]
+    missed = [f.recording.name for f in fires if not _alarms_by(model, screened(f.recording), f.deadline_s)]
     if missed:
         raise FirenoseError(
             f"not saved: a threshold that is quiet on this background misses {len(missed)} of {len(fires)}"
             f" {what} ({', '.join(missed)}). Allow more --episodes-per-day, or cut events from the file"
         )
-    model.card["scores"][f"{what} caught"] = f"{len(fires)} of {len(fires)}"
+    scores = model.card["scores"]
+    on_usual_air = sum(_catches_on(model, fire, scores[USUAL_TVOC]) for fire in fires)
+    if on_usual_air < len(fires):
+        note(f"Your air holds so much TVOC that it hides {len(fires) - on_usual_air} of the {what}.")
+    scores[f"{what} caught"] = f"{len(fires)} of {len(fires)}"
+    scores["the same, added onto that TVOC"] = f"{on_usual_air} of {len(fires)}"
     return model
 
 
-def _reference_fires() -> tuple[str, list[tuple[Recording, float]]]:
-    """Each fire with the time by which it must alarm: the commercial detector's, where there was one."""
+def _reference_fires() -> tuple[str, list[Fire]]:
     if "nazir" in public.available():
         real = public.collection("nazir")
-        return "real reference fires", [(fire.recording, fire.detector_s or 0) for fire in real]
-    simulated = (simulate("smouldering", seed, dropouts=False) for seed in SIMULATED_SEEDS)
+        return "real reference fires", [Fire(fire.recording, fire.detector_s or 0) for fire in real]
+    smoulders = (simulate("smouldering", seed, dropouts=False) for seed in count())
+    in_clean_air = (one for one in smoulders if one.recording.channels["tvoc_ppb"][0] < CLEAN_PPB)
+    chosen = islice(in_clean_air, SIMULATED_COUNT)
     return "simulated reference fires", [
-        (fire.recording, (fire.onset_s or 0) + WITHIN_S) for fire in simulated
+        Fire(one.recording, (one.onset_s or 0) + SIMULATED_WITHIN_S) for one in chosen
     ]
 
 
-def _catches(model: Model, recording: Recording, deadline_s: float) -> bool:
-    events = replay(recording, PROFILES["bushfire"], model).events
-    return any(event["cause"] == model.name and event["time_s"] < deadline_s for event in events)
+def _catches_on(model: Model, fire: Fire, tvoc_ppb: float) -> bool:
+    air = Recording("", np.zeros(1), {"tvoc_ppb": np.array([tvoc_ppb]), "eco2_ppm": np.array([400.0])})
+    return _alarms_by(model, readings(remix.add_gas(fire.recording, air)), remix.SETTLING_S + fire.deadline_s)
+
+
+def _alarms_by(model: Model, seen: Readings, deadline_s: float) -> bool:
+    return bool(accumulated(score(model, seen[: int(deadline_s)])[:, 0] >= THRESHOLD).any())

@@ -12,16 +12,18 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from host.graph.frontend import feature_values
-from host.models.fusion import FEATURES, SENSOR_OF, TOWARDS_FIRE, smoke_level, strengths
+from host.models.fusion import FEATURES, PARTICLES, SENSOR_OF, TOWARDS_FIRE, smoke_level, strengths
 from host.models.sources import Source
 
 Rows = NDArray[np.float32]  # (rows, features)
 
 COUNT = 30_000  # of each kind
 DROPPED_SHARE = 0.25
-# Particles alone are fire from about the safety floor up. Below it, kitchens reach every level.
-LONE_SMOKE_OTHER, LONE_SMOKE_FIRE = smoke_level(950), smoke_level(1000)
+# Particles alone are fire only just under the safety floor. Below that, kitchens reach every level.
+DENSE_SMOKE = smoke_level(900)
 WEAK = 0.6  # of standing clear
+# Sun on the case warms it and makes it give off gas, so with no particles the two must add up to this.
+GAS_AND_HEAT = 3.5
 
 
 class Examples(NamedTuple):
@@ -46,11 +48,15 @@ def default_examples(
     air = _draw(background, COUNT, random)
     nuisance = _over(_draw(nuisances, COUNT, random), random.permutation(air))
     fire = _with_sensors_dropped(_draw(fires, 3 * COUNT, random), random)
-    agreed = (strengths(fire) >= 1).sum(axis=1) >= 2
+    particles, gas, heat = strengths(fire).T
+    mild = (particles < WEAK) & (gas + heat < GAS_AND_HEAT)
+    agreed = ((strengths(fire) >= 1).sum(axis=1) >= 2) & ~mild
     lone = _one_sensor_strong(_draw(fires + nuisances, COUNT, random), random)
-    other = np.concatenate([_over(air, random.permutation(air)), nuisance, lone])
-    dense = fire[:, 0] >= LONE_SMOKE_FIRE
-    return _joined(other[other[:, 0] < LONE_SMOKE_OTHER], fire[agreed | dense])
+    other = np.concatenate(
+        [_over(air, random.permutation(air)), nuisance, lone, fire[mild], _smoke_alone(fires, random)]
+    )
+    rows, burning = _joined(other, fire[agreed])
+    return Examples(rows, np.maximum(burning, rows[:, 0] >= DENSE_SMOKE))
 
 
 def with_own(defaults: Examples, other: list[Rows], fires: list[Rows], random: Generator) -> Examples:
@@ -89,3 +95,9 @@ def _one_sensor_strong(rows: Rows, random: Generator) -> Rows:
     scales = np.minimum(1, WEAK * random.random(peaks.shape) / np.maximum(strengths(rows), peaks).clip(1e-6))
     scales[np.arange(len(rows)), strong] = 1
     return (rows * scales[:, SENSOR_OF]).astype(np.float32)
+
+
+def _smoke_alone(fires: list[Rows], random: Generator) -> Rows:
+    """Particles around DENSE_SMOKE and nothing else, so that the model learns just where that is."""
+    near = [rows[np.abs(rows[:, 0] - DENSE_SMOKE) < 0.2] for rows in fires]
+    return _draw(near, COUNT // 2, random) * (SENSOR_OF == PARTICLES)

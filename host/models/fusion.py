@@ -13,26 +13,25 @@ _CLEAN_PM = 30
 _PM = Level("pm2_5", log_offset=_PM_OFFSET)
 _TEMPERATURE = Level("temperature_c")
 _HUMIDITY = Level("humidity_pct")
-_SLOW = Baseline(up_s=2048, down_s=512)
-_RATE = Baseline(up_s=64, down_s=64, freezes=False)
+_SLOW = Baseline(up_s=4096, down_s=512)  # a smoulder can take an hour
+_CLIMATE = Baseline(up_s=1024, down_s=512)  # sun and heating are slower than flames
 _LOG_GAIN = 0.5
 _KELVIN_GAIN = 0.0625
 
 FEATURES = (
     Feature(_PM, centre=math.log(_CLEAN_PM + _PM_OFFSET), gain=_LOG_GAIN, low=0, high=2.5),
-    Feature(_PM, Baseline(up_s=2048, down_s=512, start_below=100), gain=_LOG_GAIN, low=0, high=2.5),
-    Feature(_PM, _RATE, gain=_LOG_GAIN, low=0, high=1),
+    Feature(_PM, Baseline(up_s=4096, down_s=512, start_below=100), gain=_LOG_GAIN, low=0, high=2.5),
+    # A close view of the levels just under the safety floor, where particles alone start to count.
+    Feature(_PM, centre=math.log(700 + _PM_OFFSET), gain=5, low=0, high=2.5),
     Feature(TVOC, _SLOW, gain=_LOG_GAIN, low=0, high=2.5),
-    Feature(TVOC, _RATE, gain=_LOG_GAIN, low=0, high=1),
     Feature(ECO2, _SLOW, gain=_LOG_GAIN, low=0, high=2),
-    Feature(_TEMPERATURE, _SLOW, gain=_KELVIN_GAIN, low=0, high=2.5),
-    Feature(_TEMPERATURE, _RATE, gain=_KELVIN_GAIN, low=0, high=1),
-    Feature(_HUMIDITY, _SLOW, gain=1 / 32, low=-1, high=0),  # heat dries the air
+    Feature(_TEMPERATURE, _CLIMATE, gain=_KELVIN_GAIN, low=0, high=2.5),
+    Feature(_HUMIDITY, _CLIMATE, gain=1 / 32, low=-1, high=0),  # heat dries the air
 )
 TOWARDS_FIRE = np.array([1.0 if feature.high else -1.0 for feature in FEATURES], np.float32)
 
 PARTICLES, GAS, HEAT = range(3)
-SENSOR_OF = np.array([PARTICLES] * 3 + [GAS] * 3 + [HEAT] * 3)  # for each feature
+SENSOR_OF = np.array([PARTICLES] * 3 + [GAS] * 2 + [HEAT] * 2)  # for each feature
 
 
 def smoke_level(pm2_5: float) -> float:
@@ -47,4 +46,4 @@ def strengths(rows: NDArray[np.float32]) -> NDArray[np.float32]:
     """
     threefold = _LOG_GAIN * math.log(3)
     particles = np.minimum(rows[:, 0] / smoke_level(150), rows[:, 1] / threefold)
-    return np.stack([particles, rows[:, 3] / threefold, rows[:, 6] / (8 * _KELVIN_GAIN)], axis=1)
+    return np.stack([particles, rows[:, 3] / threefold, rows[:, 5] / (8 * _KELVIN_GAIN)], axis=1)

@@ -70,6 +70,11 @@ def train(job: Job, options: Options) -> Model:
     build_key, fit_key = jax.random.split(jax.random.key(job.seed))
     plan = Plan(options.steps, batch_size=256, learning_rate=3e-2, weight_decay=0.01)
     network = fit(Mlp(build_key), _loss, _examples(own, real, simulated, job.seed), plan, fit_key)
+    if network(jnp.zeros(len(FEATURES))) > -1:
+        raise FirenoseError(
+            "not saved: the model would be close to alarming in still, clean air."
+            " Check that the rows labelled fire are those where smoke, gas or heat rises"
+        )
     model = through_int8(network).export()
     checks = _scenarios(job.seed, range(SCENARIOS_OF_A_KIND, SCENARIOS_OF_A_KIND + CHECKS_OF_A_KIND))
     scores = {f"new simulated {kind} scenarios that alarm": _alarmed(model, checks[kind]) for kind in checks}

@@ -10,7 +10,7 @@ from host.evaluate.episodes import DAY_S, accumulated, episode_starts, threshold
 from host.graph.floating import predict
 from host.graph.model import Model
 from host.models.background import Background
-from host.models.sources import note
+from host.models.sources import Source, note
 
 # The worst moment of one week is no bound on the next. In the size of a rise, this is about 5 %.
 MARGIN = 1.15
@@ -22,24 +22,35 @@ ORDINARY_STEP_PPB = 185
 
 def choose_threshold(raw: Model, background: Background, rate: float) -> tuple[float, dict[str, float]]:
     """The threshold, and the figures for the model's card."""
-    held_out = [predict(raw, source.readings)[:, 0] for source in background.held_out]
+    held_out = _scores(raw, background.held_out)
     days = sum(int(np.isfinite(scores).sum()) for scores in held_out) / DAY_S
     if not days:
         raise FirenoseError("too little data: no gas readings are left to set the threshold on")
-    measured = threshold_for(held_out, rate)
-    too_short = days * rate < 1 and not background.public_threshold
-    if too_short:
-        note(
-            f"The background is too short to show {rate:g} false episodes a day: that takes"
-            f" {1 / rate:.3g} days, and {days:.2f} were left to set the threshold."
-            " It is kept at least as high as ordinary air needs."
-        )
-    threshold = max(MARGIN * measured, _step_score(raw, ORDINARY_STEP_PPB if too_short else NOISE_STEP_PPB))
+    measured, least_step_ppb = threshold_for(held_out, rate), NOISE_STEP_PPB
+    if not background.public_threshold:
+        # The part that trained may only raise the threshold: the rate must hold on the whole recording too.
+        measured = max(measured, threshold_for(held_out + _scores(raw, background.training), rate))
+        if days * rate < 1:
+            least_step_ppb = ORDINARY_STEP_PPB
+            note(_too_short(days, rate))
+    threshold = max(MARGIN * measured, _step_score(raw, least_step_ppb))
     return threshold, {
         "threshold": round(threshold, 3),
         "days of background not trained on": round(days, 2),
         "false episodes in them": _episodes(held_out, threshold),
     }
+
+
+def _too_short(days: float, rate: float) -> str:
+    return (
+        f"The background is too short to show {rate:g} false episodes a day. That takes {1 / rate:.3g} days"
+        f" beyond the part that trains, and it has {days:.2g}."
+        " The threshold is kept at least as high as ordinary indoor air needs."
+    )
+
+
+def _scores(raw: Model, sources: list[Source]) -> list[NDArray]:
+    return [predict(raw, source.readings)[:, 0] for source in sources]
 
 
 def _episodes(scores: list[NDArray], threshold: float) -> int:
