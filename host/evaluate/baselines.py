@@ -1,11 +1,12 @@
 """The plain detectors that a model has to beat. Each gives a score a second, and NaN where it has none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from device.reading import ABSENT
 from host.data.channels import CHANNELS
@@ -19,7 +20,6 @@ from host.graph.model import Model
 from host.graph.ops import Floats
 from host.graph.store import load_model
 
-NAMES = ("level", "log-rise", "LDA", "reference-mlp")
 AVERAGE_S = 120
 _LOG_OFFSETS = {"tvoc_ppb": 100, "eco2_ppm": 0, "pm2_5": 10}
 
@@ -56,22 +56,52 @@ class Rule(NamedTuple):
     channels: tuple[str, ...]
 
 
-def fit_rules(profile: str, references: Sequence[Reference]) -> list[Rule]:
-    """Every baseline, with its threshold set on the backgrounds among `references`."""
-    recipe, published = RECIPES[profile], _published()
-    features = _lda_features(recipe.lda_channels)
-    unfitted = [
-        (partial(level, recipe.level_channel), (recipe.level_channel,)),
-        (partial(log_rise, recipe.rise_channel), (recipe.rise_channel,)),
-        (partial(_project, features, _lda(features, references)), recipe.lda_channels),
-        (partial(model_scores, published), published.channels),
-    ]
-    backgrounds = [reference for reference in references if not reference.burning.any()]
-    rules = []
-    for name, (scores, channels) in zip(NAMES, unfitted, strict=True):
-        threshold = threshold_for([scores(each.readings) for each in backgrounds], recipe.episodes_a_day)
-        rules.append(Rule(name, scores, recipe.margin * threshold, channels))
-    return rules
+class Baselines:
+    """Fits every baseline to the references, but for one. What all such fits share is computed once."""
+
+    def __init__(self, profile: str, references: Iterable[Reference]) -> None:
+        self._recipe = recipe = RECIPES[profile]
+        published = load_model("reference-mlp")
+        self._plain = [
+            Rule("level", partial(level, recipe.level_channel), 0, (recipe.level_channel,)),
+            Rule("log-rise", partial(log_rise, recipe.rise_channel), 0, (recipe.rise_channel,)),
+            Rule(published.name, partial(model_scores, published), 0, published.channels),
+        ]
+        self._features = _lda_features(recipe.lda_channels)
+        self._fire_rows: dict[str, NDArray] = {}
+        self._calm_rows: dict[str, NDArray] = {}
+        self._calm_scores: dict[str, list[Floats]] = {}
+        self._fitted: dict[str, list[Rule]] = {}
+        for reference in references:
+            self._learn(reference)
+
+    def without(self, name: str = "") -> list[Rule]:
+        key = name if name in self._fire_rows or name in self._calm_rows else ""
+        if key not in self._fitted:
+            self._fitted[key] = self._fit(key)
+        return self._fitted[key]
+
+    def _learn(self, reference: Reference) -> None:
+        values, present = feature_values(self._features, reference.readings)
+        if reference.burning.any():
+            self._fire_rows[reference.name] = values[present & reference.burning]
+        else:
+            self._calm_rows[reference.name] = values[present]
+            self._calm_scores[reference.name] = [rule.scores(reference.readings) for rule in self._plain]
+
+    def _fit(self, left_out: str) -> list[Rule]:
+        fire, calm = _but(self._fire_rows, left_out), _but(self._calm_rows, left_out)
+        direction = _lda(np.concatenate(fire), np.concatenate(calm))
+        lda = Rule("LDA", partial(_project, self._features, direction), 0, self._recipe.lda_channels)
+        scores = [*zip(*_but(self._calm_scores, left_out), strict=True), [rows @ direction for rows in calm]]
+        return [
+            rule._replace(threshold=self._recipe.margin * threshold_for(each, self._recipe.episodes_a_day))
+            for rule, each in zip([*self._plain, lda], scores, strict=True)
+        ]
+
+
+def _but(by_name: dict[str, Any], left_out: str) -> list[Any]:
+    return [value for name, value in by_name.items() if name != left_out]
 
 
 def level(channel: str, readings: Readings) -> Floats:
@@ -93,30 +123,17 @@ def model_scores(model: Model, readings: Readings) -> Floats:
     return np.where(thousandths < 0, np.nan, thousandths / 1000)
 
 
-@cache
-def _published() -> Model:
-    return load_model("reference-mlp")
-
-
 def _lda_features(channels: Sequence[str]) -> tuple[Feature, ...]:
     """Rises only. With levels, LDA would learn which channels each collection has."""
     levels = [Level(channel, _LOG_OFFSETS.get(channel)) for channel in channels]
     return tuple(Feature(each, Baseline(s, s), low=-30, high=30) for each in levels for s in (128, 2048))
 
 
-def _lda(features: tuple[Feature, ...], references: Sequence[Reference]) -> Floats:
+def _lda(fire: NDArray, calm: NDArray) -> Floats:
     """Fisher's direction with both classes weighted alike, scaled so that the mean fire scores 1."""
-    fire, calm = [], []
-    for reference in references:
-        values, present = feature_values(features, reference.readings)
-        if reference.burning.any():
-            fire.append(values[present & reference.burning])
-        else:
-            calm.append(values[present])
-    classes = np.concatenate(fire), np.concatenate(calm)
-    spread = sum(np.cov(rows.T) for rows in classes)
-    direction = np.linalg.pinv(spread) @ (classes[0].mean(axis=0) - classes[1].mean(axis=0))
-    return direction / (direction @ classes[0].mean(axis=0))
+    fire_mean, calm_mean = fire.mean(axis=0, dtype=float), calm.mean(axis=0, dtype=float)
+    direction = np.linalg.pinv(np.cov(fire.T) + np.cov(calm.T)) @ (fire_mean - calm_mean)
+    return direction / (direction @ fire_mean)
 
 
 def _project(features: tuple[Feature, ...], direction: Floats, readings: Readings) -> Floats:

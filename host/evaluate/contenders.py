@@ -1,15 +1,15 @@
 """The models and baselines that face each recording, made without that recording where they can be."""
 
 from collections.abc import Iterable
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from host.data import public
 from host.data.scenarios import FIRES, simulate
 from host.evaluate import cases
-from host.evaluate.baselines import Reference, Rule, fit_rules
+from host.evaluate.baselines import Baselines, Reference, Rule
 from host.evaluate.replay import screened
 from host.graph.model import Model
 from host.graph.store import load_model
@@ -40,6 +40,11 @@ def has_seen(model: Model, recording: str) -> bool:
     return recording in (*model.card.get("trained_on", ()), *model.card.get("threshold_from", ()))
 
 
+@cache
+def _retrained(name: str, seed: int, left_out: str, **options: Any) -> Model:
+    return registry.train(name, seed=seed, leave_out=[left_out], **options)
+
+
 class Contenders:
     def __init__(self, profile_name: str, model: Model | None = None, retrain: bool = False) -> None:
         self.profile_name, self.profile = profile_name, get_profile(profile_name)
@@ -47,37 +52,26 @@ class Contenders:
         self.models = [model] if model else [load_model(name) for name in shipped]
         self._warning = load_model(self.profile.warning_model) if self.profile.warning_model else None
         self._retrain = retrain
-        self._rules: dict[str, list[Rule]] = {}
-        self._retrained: dict[tuple[str, str], Model] = {}
 
     def lineup(self, left_out: str = "") -> Lineup:
         models = [self._without(model, left_out) for model in self.models]
         return Lineup(models, self._warning and self._without(self._warning, left_out), self.rules(left_out))
 
     def rules(self, left_out: str = "") -> list[Rule]:
-        kept = [reference for reference in self._references if reference.name != left_out]
-        key = left_out if len(kept) < len(self._references) else ""
-        if key not in self._rules:
-            self._rules[key] = fit_rules(self.profile_name, kept)
-        return self._rules[key]
+        return self._baselines.without(left_out)
 
     def _without(self, model: Model, name: str) -> Model:
         # A model made from someone's own files cannot be made again from its card alone.
-        repeatable = (
-            model.card.get("command", "").startswith("firenose train")
-            and "--data" not in model.card["command"]
-        )
-        if not (self._retrain and repeatable and has_seen(model, name)):
-            return model
-        if (model.name, name) not in self._retrained:
-            self._retrained[model.name, name] = registry.train(
-                model.name, seed=model.card["seed"], leave_out=[name], **model.card["options"]
-            )
-        return self._retrained[model.name, name]
+        command = model.card.get("command", "")
+        repeatable = command.startswith("firenose train") and "--data" not in command
+        if self._retrain and repeatable and has_seen(model, name):
+            return _retrained(model.name, model.card["seed"], name, **model.card["options"])
+        return model
 
     @cached_property
-    def _references(self) -> list[Reference]:
-        return list(self._public_references() if has_public_data() else self._simulated_references())
+    def _baselines(self) -> Baselines:
+        references = self._public_references() if has_public_data() else self._simulated_references()
+        return Baselines(self.profile_name, references)
 
     def _public_references(self) -> Iterable[Reference]:
         every = cases.gas_cases() if self.profile_name == "bushfire" else cases.home_cases()

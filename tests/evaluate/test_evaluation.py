@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -63,8 +64,8 @@ def test_own_recordings_need_no_public_data_and_their_names_stay_text(firenose, 
         "floor",
         "level",
         "log-rise",
-        "LDA",
         "reference-mlp",
+        "LDA",
     ]
     assert (summaries[0]["hits"], summaries[0]["false_episodes"]) == (1, 0)
     page = (tmp_path / "evaluation/report.html").read_text(encoding="utf-8")
@@ -83,6 +84,7 @@ def test_a_model_is_retrained_once_for_each_recording_that_it_has_seen(monkeypat
 
     asked, team = [], Contenders("bushfire", retrain=True)
     monkeypatch.setattr(contenders.registry, "train", train)
+    monkeypatch.setattr(contenders, "_retrained", cache(contenders._retrained.__wrapped__))
     monkeypatch.setattr(team, "rules", lambda left_out: [])
     for name in "nazir/carton_1", "tugraz/log_2", "tugraz/log_2":
         assert not any(has_seen(model, name) for model in team.lineup(name).models)
@@ -99,9 +101,9 @@ def test_the_log_rise_rule_gets_its_known_threshold(data_dir):
 @pytest.mark.parametrize(("profile", "measured_rows"), [("bushfire", 6), ("home", 5)])
 def test_the_shipped_models_meet_their_targets(data_dir, profile, measured_rows, monkeypatch):
     # The other contenders decide no target, and take most of the time.
-    every_rule = contenders.fit_rules
+    every_rule = Contenders.rules
     monkeypatch.setattr(
-        contenders, "fit_rules", lambda *given: every_rule(*given)[1:2] if profile == "bushfire" else []
+        Contenders, "rules", lambda *given: every_rule(*given)[1:2] if profile == "bushfire" else []
     )
     monkeypatch.setitem(contenders._ALSO_JUDGED, "bushfire", ())
     targets = evaluate_public(profile, None, False, lambda measurement: None).targets
