@@ -1,14 +1,29 @@
 """The firmware's entry point and its loop: two 500 ms slots a second, each of which sets the pins first."""
 
-from device.journal import Journal
-from device.node import Node
+import gc
+
 from device.platform import const, hal, sleep_ms, ticks_add, ticks_diff, ticks_ms
 
+if False:  # for the type checker; the compiler drops it
+    from device.node import Node
+
+_STARTING_GARBAGE_BYTES = const(6144)
 _SLOT_MS = const(500)
 _POLL_MS = const(50)  # also the time that a round of polling may take
 
 
-def _wait(node: Node, deadline: int) -> None:
+def _start() -> "Node":
+    """Collect often meanwhile. Code loaded in among garbage would leave no free stretch of any length."""
+    collect_after = getattr(gc, "threshold", bool)  # CircuitPython has none
+    collect_after(_STARTING_GARBAGE_BYTES)
+    from device.node import Node
+
+    node = Node()
+    collect_after(-1)
+    return node
+
+
+def _wait(node: "Node", deadline: int) -> None:
     while (left_ms := ticks_diff(deadline, ticks_ms())) > _POLL_MS:
         if node.may_sleep():
             hal.light_sleep_ms(left_ms)
@@ -19,7 +34,7 @@ def _wait(node: Node, deadline: int) -> None:
     sleep_ms(max(0, left_ms))
 
 
-def _loop(node: Node) -> None:
+def _loop(node: "Node") -> None:
     # Each deadline comes from the one before and not from the clock, so lateness never adds up.
     deadline = ticks_ms()
     slots = node.sample, node.service
@@ -41,7 +56,7 @@ def run() -> None:
     """Detect until Ctrl-C. After any other exception the board restarts."""
     node = None
     try:
-        node = Node(Journal())
+        node = _start()
         _loop(node)
     except KeyboardInterrupt:
         from device.prompt import take_over

@@ -28,9 +28,9 @@ _TEST_S = const(4)  # one round of temporal-3
 
 
 class Node:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self) -> None:
         wiring = node_config.WIRING
-        self.journal = journal
+        self.journal = journal = Journal()
         self.status = status = Status()
         self.measured = new_reading()
         self.settings: dict[str, Any] = {}

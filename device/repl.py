@@ -2,7 +2,6 @@
 
 from device import prompt
 from device.detect.detector import STATES
-from device.journal import Journal
 from device.links.serial import channels
 from device.node import Node
 from device.platform import sleep_ms, ticks_add, ticks_diff, ticks_ms
@@ -28,7 +27,7 @@ COLUMNS = (
 def sample(seconds: int = 5) -> "dict[str, object]":
     """Read the sensors for long enough to fill the models' medians, and return the last sample, scored."""
     if not prompt.node:
-        prompt.node = Node(Journal())
+        prompt.node = Node()
         prompt.stay()
     node = prompt.node
     for _ in range(seconds):
