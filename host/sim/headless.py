@@ -67,18 +67,21 @@ def stream(
     through flash write number `cut_at_write`, counted from 1. `image` keeps the flash for another run.
     """
     seconds = sample_count(bench.recording) if seconds is None else seconds
-    times = {"over": [seconds], "reset": resets, "power": power_cuts, "interrupt": interrupts}
+    times = {"reset": resets, "power": power_cuts, "interrupt": interrupts}
     cues = [Cue(time_s, "board", what) for what in times for time_s in times[what]]
     with tempfile.TemporaryDirectory(prefix="firenose-") as scratch:
         folder = Path(scratch)
         if runtime == "wasm":
             _check_fits_wasm(bench, seconds)
             rig = Rig(bench, folder, Path("/files/flash"), cues, None)
+            rig.stop_at(seconds)
             yield from _boot_once(rig, _prepare_wasm(folder, files))
         else:
             image = (image or folder / "flash").absolute()
             prepare_image(image, bench.board, files)
-            yield from _boot_until_over(Rig(bench, folder, image, cues, cut_at_write))
+            rig = Rig(bench, folder, image, cues, cut_at_write)
+            rig.stop_at(seconds)
+            yield from _boot_until_over(rig)
 
 
 def _boot_until_over(rig: Rig) -> Iterator[Event]:

@@ -29,6 +29,9 @@ class Rig:
         self._config.update(image=str(image), cut_at_write=cut_at_write)
         self.lose_power()
 
+    def stop_at(self, time_s: float) -> None:
+        self._config["over_at_us"] = round(time_s * 1e6)
+
     def lose_power(self) -> None:
         self._config |= {"cause": "power", "saved": {}}
 

@@ -1,6 +1,5 @@
 """The interpreters and programs that stand in for hardware, installed into the user's cache on first use."""
 
-import asyncio
 import os
 import re
 import shutil
@@ -41,7 +40,7 @@ def wasm_micropython() -> Path:
 
 def conda_program(spec: str, program: str) -> Path:
     """A program from the conda-forge package `spec`, such as ("mosquitto=2", "mosquitto")."""
-    prefix = _installed(spec.replace("=", "-"), lambda folder: asyncio.run(_conda_install(spec, folder)))
+    prefix = _installed(spec.replace("=", "-"), lambda folder: _conda_install(spec, folder))
     folders = os.pathsep.join(str(prefix / name) for name in ("bin", "sbin", "Library/bin", "."))
     found = shutil.which(program, path=folders)
     if not found:
@@ -76,19 +75,15 @@ def _installed(name: str, install: Callable[[Path], None]) -> Path:
     return folder
 
 
-async def _conda_install(spec: str, folder: Path) -> None:
-    import rattler
-
-    try:
-        records = await rattler.solve(
-            ["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect()
-        )
-        await rattler.install(records, folder, show_progress=False)
-    except Exception as error:  # rattler's errors share no narrower base
-        cause = " ".join(str(error).split())
+def _conda_install(spec: str, folder: Path) -> None:
+    done = subprocess.run(
+        [sys.executable, "-m", "host.sim.conda", spec, folder], capture_output=True, text=True
+    )
+    if done.returncode:
+        cause = " ".join(done.stderr.split())
         raise FirenoseError(
             f"cannot install {spec} from conda-forge ({cause}): check the network, or put it on PATH"
-        ) from error
+        )
 
 
 def _npm_install(folder: Path) -> None:

@@ -159,3 +159,14 @@ print(before, gc.mem_alloc())
 def test_a_failing_wasm_script_says_why():
     with pytest.raises(FirenoseError, match="ZeroDivisionError"):
         run_wasm("1 / 0")
+
+
+def test_a_run_ends_on_time_whatever_the_firmware_does(play, make_bench):
+    assert len(boots(play("machine.reset()", seconds=0.35))) == 4
+    hog = """
+        chain = None
+        try:
+            while True: chain = (chain,)
+        except MemoryError: time.sleep_ms(10_000)
+    """
+    assert play(hog, make_bench(heap_bytes=64_000), seconds=5).events[-1][:3] == (5, "end", "over")

@@ -7,10 +7,10 @@ import sys
 import vfs
 
 from . import events, heap, i2c, machine, power, timeline, uart, vtime, wiring
-from .clock import NEVER, clock
+from .clock import NEVER, Job, clock
 from .console import Port, System
 from .gpio import pads
-from .parts import air
+from .parts.air import air
 from .parts.bme680 import Bme680
 from .parts.pms5003 import Pms5003
 from .parts.sgp30 import Sgp30
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _BOOT_US = 100_000
 _I2C_PARTS = {"sgp30": Sgp30, "sht31": Sht31, "bme680": Bme680, "sps30-i2c": Sps30I2c}
-_UART_PARTS = {"sps30-uart": Sps30Uart, "pms5003": Pms5003}
+_UART_PARTS: "dict[str, type[Sps30Uart | Pms5003]]" = {"sps30-uart": Sps30Uart, "pms5003": Pms5003}
 
 # Holds the simulator's objects once its modules have left sys.modules.
 _roots: list[object] = []
@@ -43,6 +43,8 @@ def boot(config_path: str, scope: "dict[str, object]") -> None:
     timeline.watch("board", _disturb)
     pacer = _pacer(terminal) if terminal else None
     storage, port = _mount(config), Port(bool(terminal))
+    if not terminal:
+        _stop_at(config["over_at_us"])
     system = _replace_modules(System(port, config["family"], config["machine"]))
     if config["heap_bytes"]:
         heap.cap(config["heap_bytes"])
@@ -81,6 +83,13 @@ def _fit_parts(config: "dict[str, Any]") -> None:
         else:
             device = _UART_PARTS[name]()
             uart.connect("particles", device.NAME, device)
+
+
+def _stop_at(over_us: int) -> None:
+    """Apart from the timeline, so that a board that resets again and again still gets there."""
+    if clock.now_us >= over_us:
+        power.end("over")
+    Job(lambda: power.end("over")).start(over_us)
 
 
 def _pacer(terminal: "dict[str, Any]") -> "Any":
@@ -133,7 +142,7 @@ def _run_scripts(names: "list[str]", scope: "dict[str, object]", system: System)
         except SystemExit:
             power.end("soft")
         except BaseException as error:  # noqa: BLE001 (a board prints it and goes on)
-            heap.unlock()
+            heap.release()
             system.print_exception(error)
 
 

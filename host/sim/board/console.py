@@ -91,7 +91,7 @@ class System:
         self.stdout = self.stderr = Output(port, True)
         self.platform = platform
         real = sys.implementation
-        described = namedtuple("implementation", ("name", "version", "_machine", "_mpy"))  # type: ignore[misc]
+        described = namedtuple("implementation", ("name", "version", "_machine", "_mpy"))  # type: ignore[misc, name-match]
         self.implementation = described(real.name, real.version, machine, real._mpy)
 
     def __getattr__(self, name: str) -> "Any":
@@ -104,4 +104,4 @@ class System:
         def board_print(*values: object, file: "Any" = None, **options: "Any") -> None:
             _real_print(*values, file=file or self.stdout, **options)
 
-        builtins.print = board_print  # type: ignore[assignment]
+        builtins.print = board_print

@@ -25,7 +25,7 @@ class Flash:
 
     def file_system(self) -> "vfs.VfsLfs2":
         # Time stamps would make two runs differ.
-        return vfs.VfsLfs2(self, progsize=_PAGE_BYTES, mtime=False)
+        return vfs.VfsLfs2(self, progsize=_PAGE_BYTES, mtime=False)  # type: ignore[abstract, arg-type]
 
     def readblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
         self._image.seek(block * BLOCK_BYTES + offset)
@@ -52,7 +52,7 @@ class Flash:
 
 
 def format_image(path: str) -> None:
-    vfs.VfsLfs2.mkfs(Flash(path), progsize=_PAGE_BYTES)
+    vfs.VfsLfs2.mkfs(Flash(path), progsize=_PAGE_BYTES)  # type: ignore[arg-type]
 
 
 def copy_in(path: str, folder: str) -> None:

@@ -35,3 +35,9 @@ def unlock() -> int:
 def relock(depth: int) -> None:
     for _ in range(depth):
         micropython.heap_lock()
+
+
+def release() -> None:
+    """Lift every limit, so that even a firmware that has used up its heap can be reset."""
+    unlock()
+    _ballast.clear()

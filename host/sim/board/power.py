@@ -31,15 +31,17 @@ def keep(name: str, holder: object, survives: int, attributes: "tuple[str, ...]"
 
 def end(reason: str) -> None:
     """Stop dead, for a reset or because the run is over. None of the firmware's `finally` blocks run."""
-    heap.unlock()
-    severity = _SEVERITY.get(reason, POWER_CUT)
-    state = {
+    heap.release()
+    emit("end", reason, json.dumps(_survivors(_SEVERITY.get(reason, POWER_CUT))))
+    halt()
+
+
+def _survivors(severity: int) -> "dict[str, dict[str, object]]":
+    return {
         name: {attribute: getattr(holder, attribute) for attribute in attributes}
         for name, holder, survives, attributes in _kept
         if survives >= severity
     }
-    emit("end", reason, json.dumps(state))
-    halt()
 
 
 def halt() -> None:

@@ -40,7 +40,7 @@ class Storage:
             content = bytearray(file.read())
         for at in range(len(content) // 2, len(content)):
             content[at] ^= 0x55
-        return io.BytesIO(content) if "b" in mode else io.StringIO(content)  # type: ignore[arg-type]
+        return io.BytesIO(content) if "b" in mode else io.StringIO(content)
 
     def mkdir(self, path: str) -> None:
         self._need_room()

@@ -8,22 +8,21 @@ if TYPE_CHECKING:
 
 _ROW_BYTES = SLOTS * 4
 
-_row = new_reading()
-_loaded = -1
+
+class Air:
+    def open_feed(self, path: str) -> None:
+        self._file = open(path, "rb")  # noqa: SIM115
+        self._last = self._file.seek(0, 2) // _ROW_BYTES - 1
+        self._row = new_reading()
+        self._loaded = -1
+
+    def at(self, second: int) -> "array[int]":
+        """The reading for this second, valid until the next call."""
+        if second != self._loaded:
+            self._file.seek(min(second, self._last) * _ROW_BYTES)
+            self._file.readinto(self._row)
+            self._loaded = second
+        return self._row
 
 
-def open_feed(path: str) -> None:
-    global _file, _last
-    _file = open(path, "rb")  # noqa: SIM115
-    _last = _file.seek(0, 2) // _ROW_BYTES - 1
-
-
-def at(second: int) -> "array[int]":
-    """The reading for this second, valid until the next call."""
-    global _loaded
-    second = min(second, _last)
-    if second != _loaded:
-        _file.seek(second * _ROW_BYTES)
-        _file.readinto(_row)
-        _loaded = second
-    return _row
+air = Air()

@@ -7,7 +7,7 @@ from device.reading import FRESH
 from .. import power, timeline
 from ..clock import clock
 from ..events import emit
-from . import air
+from .air import air
 
 
 class Part:
