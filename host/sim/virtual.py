@@ -1,5 +1,6 @@
 """A virtual board behind a pty, which mpremote and every `firenose` command treat as a real one."""
 
+import fcntl
 import math
 import select
 import tempfile
@@ -9,8 +10,6 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
-
-from filelock import FileLock, Timeout
 
 from host.data.sampling import sample_count
 from host.errors import FirenoseError
@@ -204,8 +203,8 @@ class VirtualBoard:
 def _claim(image: Path, stack: ExitStack) -> None:
     """Two boards writing one image would wreck it."""
     try:
-        stack.enter_context(FileLock(f"{image}.lock", blocking=False))
-    except Timeout:
+        fcntl.flock(stack.enter_context(image.open("ab")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
         raise FirenoseError(
             f"another virtual board is using {image}: stop it, or name another file"
         ) from None
