@@ -67,7 +67,9 @@ def with_own(defaults: Examples, other: list[Rows], fires: list[Rows], random: G
 
 
 def _joined(other: Rows, fire: Rows) -> Examples:
-    return Examples(np.concatenate([other, fire]), np.repeat(np.float32([0, 1]), [len(other), len(fire)]))
+    return Examples(
+        np.concatenate([other, fire]), np.repeat(np.arange(2, dtype=np.float32), [len(other), len(fire)])
+    )
 
 
 def _draw(recordings: list[Rows], count: int, random: Generator) -> Rows:

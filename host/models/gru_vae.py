@@ -94,5 +94,5 @@ class IqrGruVae(GruVae):
 
 
 def train(job: Job, options: Options) -> Model:
-    kind = IqrGruVae if options.scaling == "iqr" else GruVae
+    kind: type[GruVae] = IqrGruVae if options.scaling == "iqr" else GruVae
     return anomaly.train(lambda key: kind(options.prior_modes, key), job, options)

@@ -1,7 +1,6 @@
 """`mlp`: a fire score from particles, gas, heat and humidity together."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import equinox as eqx
 import jax
@@ -20,6 +19,7 @@ from host.models import sources
 from host.models.examples import Examples, default_examples, rows_of, with_own
 from host.models.fusion import FEATURES, TOWARDS_FIRE
 from host.models.job import Job
+from host.models.layers import export_linear
 from host.models.loop import Plan, fit, through_int8
 from host.models.sources import Source
 
@@ -49,45 +49,49 @@ class Mlp(eqx.Module):
 
     def __call__(self, features: Array) -> Array:
         """(features,) -> the logit of fire"""
-        units = jnp.tanh((jnp.abs(self.hidden.weight) * TOWARDS_FIRE) @ features + self.hidden.bias)
-        return (jnp.abs(self.output.weight) @ units + self.output.bias)[0]
+        hidden, output = self._towards_fire()
+        return output(jnp.tanh(hidden(features)))[0]
 
     def export(self) -> Model:
-        assert self.hidden.bias is not None and self.output.bias is not None
+        hidden, output = self._towards_fire()
         graph = Graph(FEATURES)
-        sums = graph.dense(graph.inputs, np.abs(self.hidden.weight) * TOWARDS_FIRE, self.hidden.bias)
-        logit = graph.dense(graph.curve(sums, "tanh"), np.abs(self.output.weight), self.output.bias)
-        return graph.finish("mlp", graph.curve(logit, "sigmoid"))
+        units = graph.curve(export_linear(graph, hidden, graph.inputs), "tanh")
+        return graph.finish("mlp", graph.curve(export_linear(graph, output, units), "sigmoid"))
+
+    def _towards_fire(self) -> tuple[eqx.nn.Linear, eqx.nn.Linear]:
+        weights = jnp.abs(self.hidden.weight) * TOWARDS_FIRE, jnp.abs(self.output.weight)
+        signed = eqx.tree_at(lambda mlp: (mlp.hidden.weight, mlp.output.weight), self, weights)
+        return signed.hidden, signed.output
 
 
 def train(job: Job, options: Options) -> Model:
     own = _checked(sources.own_sources(job)) if job.data else []
     real = [] if own else sources.public_sources(PUBLIC_BACKGROUND + PUBLIC_SMOKE, job)
     simulated = _scenarios(job.seed, range(SCENARIOS_OF_A_KIND))
-    everything_simulated = [source for kind in simulated.values() for source in kind]
-    description = sources.describe(own, real, everything_simulated)
+    description = sources.describe(own, real, [source for kind in simulated.values() for source in kind])
     sources.note(f"Training mlp on {description}")
-    build_key, fit_key = jax.random.split(jax.random.key(job.seed))
-    plan = Plan(options.steps, batch_size=256, learning_rate=3e-2, weight_decay=0.01)
-    network = fit(Mlp(build_key), _loss, _examples(own, real, simulated, job.seed), plan, fit_key)
-    if network(jnp.zeros(len(FEATURES))) > -1:
+    model = _fit(_examples(own, real, simulated, job.seed), job.seed, options.steps).export()
+    scores = _simulated_scores(model, job.seed) | _training_scores(model, own + real)
+    card = {"data": description, "trained_on": [source.name for source in own + real], "scores": scores}
+    return replace(model, card=card)
+
+
+def _fit(examples: Examples, seed: int, steps: int) -> Mlp:
+    build_key, fit_key = jax.random.split(jax.random.key(seed))
+    plan = Plan(steps, batch_size=256, learning_rate=3e-2, weight_decay=0.01)
+    network = through_int8(fit(Mlp(build_key), _loss, examples, plan, fit_key))
+    if network(jnp.zeros(len(FEATURES))) > 0:
         raise FirenoseError(
-            "not saved: the model would be close to alarming in still, clean air."
+            "not saved: the model alarms in still, clean air."
             " Check that the rows labelled fire are those where smoke, gas or heat rises"
         )
-    model = through_int8(network).export()
-    checks = _scenarios(job.seed, range(SCENARIOS_OF_A_KIND, SCENARIOS_OF_A_KIND + CHECKS_OF_A_KIND))
-    scores = {f"new simulated {kind} scenarios that alarm": _alarmed(model, checks[kind]) for kind in checks}
-    model.card.update(
-        data=description,
-        trained_on=[source.name for source in own + real],
-        scores=scores | _own_scores(model, own or real),
-    )
-    return model
+    return network
 
 
 def _loss(network: Mlp, batch: Examples, key: Array) -> Array:
-    return optax.sigmoid_binary_cross_entropy(jax.vmap(through_int8(network))(batch.rows), batch.fire).mean()
+    return optax.sigmoid_binary_cross_entropy(
+        jax.vmap(through_int8(network))(jnp.asarray(batch.rows)), batch.fire
+    ).mean()
 
 
 def _scenarios(seed: int, numbers: range) -> dict[str, list[Source]]:
@@ -135,11 +139,13 @@ def _alarms(model: Model, source: Source) -> np.ndarray:
     return accumulated(predict(model, source.readings)[:, 0] >= 0.5)
 
 
-def _alarmed(model: Model, checks: Sequence[Source]) -> str:
-    return f"{sum(_alarms(model, source).any() for source in checks)} of {len(checks)}"
+def _simulated_scores(model: Model, seed: int) -> dict[str, object]:
+    unseen = _scenarios(seed, range(SCENARIOS_OF_A_KIND, SCENARIOS_OF_A_KIND + CHECKS_OF_A_KIND))
+    counts = {kind: sum(_alarms(model, source).any() for source in unseen[kind]) for kind in KINDS}
+    return {f"alarms on unseen simulated {kind}": f"{n} of {CHECKS_OF_A_KIND}" for kind, n in counts.items()}
 
 
-def _own_scores(model: Model, trained_on: list[Source]) -> dict[str, object]:
+def _training_scores(model: Model, trained_on: list[Source]) -> dict[str, object]:
     if not trained_on:
         return {}
     alarms = [(source, _alarms(model, source)) for source in trained_on]

@@ -18,6 +18,7 @@ MARGIN = 1.15
 # do in nine days, and stands in for the rare events that a short or simulated background has not met.
 NOISE_STEP_PPB = 50
 ORDINARY_STEP_PPB = 185
+FIRE_STEP_PPB = 400  # a step that should alarm
 
 
 def choose_threshold(raw: Model, background: Background, rate: float) -> tuple[float, dict[str, float]]:
@@ -34,6 +35,8 @@ def choose_threshold(raw: Model, background: Background, rate: float) -> tuple[f
             least_step_ppb = ORDINARY_STEP_PPB
             note(_too_short(days, rate))
     threshold = max(MARGIN * measured, _step_score(raw, least_step_ppb))
+    if threshold > _step_score(raw, FIRE_STEP_PPB):
+        note("This threshold is high enough to miss fires. `firenose calibrate` checks a model on some.")
     return threshold, {
         "threshold": round(threshold, 3),
         "days of background not trained on": round(days, 2),
