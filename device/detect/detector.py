@@ -84,6 +84,10 @@ class Detector:
             self._watch(reading)
         return self.state
 
+    def is_counting(self) -> bool:
+        """Whether an accumulator that can raise the alarm is part full."""
+        return bool(self.alarm.count % STEPS or self.floor.counting())
+
     def dismiss(self) -> bool:
         """End an alarm that only a lost sensor is holding, and say whether it was one."""
         if self.state != ALARM or self._wanted == ALARM or not self.witnesses & ~self.air.present:

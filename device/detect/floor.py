@@ -76,3 +76,11 @@ class Floor:
                 tripped |= RISE
         self.tripped = tripped
         return tripped
+
+    def counting(self) -> int:
+        return (
+            self._smoke % STEPS
+            | self._heat % STEPS
+            | self._rise.count % STEPS
+            | self._spare_rise.count % STEPS
+        )

@@ -11,8 +11,8 @@ _SATURATED = const(60_000)
 _JUMP_FROM = const(1000)
 _LEAP_PPB = const(5000)
 _LEAP_WAIT_S = const(12)
-_BACK_S = const(30)
-_STEADY_S = const(600)
+_STEADY_S = const(30)
+_MOST_SWINGS = const(20)
 _BOTH_FRESH = const(0b11000)
 
 
@@ -26,7 +26,7 @@ class GasScreen:
         self._tvoc = self._eco2 = ABSENT  # the last values that were believed
         self._last = ABSENT
         self._warming_s = _WARM_UP_S
-        self._leap_s = self._back_s = self._steady_s = self._swings = 0
+        self._leap_s = self._steady_s = self._swings = 0
 
     def step(self, reading: "array[int]") -> bool:
         """Return whether the gas channels count. After a leap they repeat the values from before it."""
@@ -66,13 +66,11 @@ class GasScreen:
         return True
 
     def _has_settled(self, tvoc: int, last: int) -> bool:
-        back = tvoc <= self._tvoc + (self._tvoc >> 2) + 100
-        steady = tvoc < _SATURATED and abs(tvoc - last) <= (last >> 2) + 100
-        self._back_s = self._back_s + 1 if back else 0
-        self._steady_s = self._steady_s + 1 if steady else 0
-        # The more it has swung, the longer it must behave: a wild spell has its calm minutes.
-        self._swings += not steady and tvoc != last and self._swings < _STEADY_S // _BACK_S
-        if self._back_s < _BACK_S * max(1, self._swings) and self._steady_s < _STEADY_S:
+        """The more it has swung, the longer it must be steady: a wild spell has its calm minutes."""
+        swung = abs(tvoc - last) > (last >> 2) + 100
+        self._steady_s = 0 if swung or tvoc >= _SATURATED else self._steady_s + 1
+        self._swings += swung and self._swings < _MOST_SWINGS
+        if self._steady_s < _STEADY_S * max(1, self._swings):
             return False
-        self._back_s = self._steady_s = self._swings = 0
+        self._steady_s = self._swings = 0
         return True

@@ -46,7 +46,8 @@ def replay(
         from host.evaluate import plots
 
         path = out or Path(f"{files[0].stem}-replay.png")
-        plots.save(plots.draw_recording(recording, {alarm.name: run}), path)
+        runs = {alarm.name: run, "floor alone": replaying.replay(recording, chosen, None)}
+        plots.save(plots.draw_recording(recording, runs), path)
         typer.echo(f"Drew {path}", err=True)
 
 

@@ -47,6 +47,7 @@ class Case:
     profile: str
     fires: tuple[Fire, ...] = ()
     source: str = ""  # the public recording that must be left out to judge this one
+    labels: Flags | None = None  # a user's own: fire or not, for every second
 
     @property
     def name(self) -> str:
@@ -57,7 +58,8 @@ class Case:
         return ~self._within([(fire.start_s, fire.clear_s) for fire in self.fires])
 
     def burning(self) -> Flags:
-        return self._within([(fire.onset_s, fire.peak_s) for fire in self.fires])
+        spans = [(fire.onset_s, fire.peak_s) for fire in self.fires]
+        return self._within(spans) if self.labels is None else self.labels
 
     def _within(self, spans: list[tuple[int, int]]) -> Flags:
         flags = np.zeros(sample_count(self.recording), bool)
@@ -92,11 +94,11 @@ def own_cases(recordings: Sequence[Recording], profile: str) -> list[Case]:
     """Rows labelled fire make a fire, which ignites at the first of them. All else is background."""
     cases = []
     for recording in recordings:
-        spans = episode_spans(labelled(recording).fire)
+        spans = episode_spans(labels := labelled(recording).fire)
         fires = tuple(
             Fire(a, b, a, a + HIT_WINDOW_S, max(b + CLEARING_S, a + HIT_WINDOW_S)) for a, b in spans
         )
-        cases.append(Case(recording, OWN, profile, fires, recording.name))
+        cases.append(Case(recording, OWN, profile, fires, recording.name, labels))
     return cases
 
 

@@ -160,11 +160,12 @@ class Measurement:
         return sum(not floor[start:stop].any() for start, stop in self._false(alarm))
 
     def _confusion(self, alarm: Flags) -> dict[str, int]:
+        no_fire = self._background if self.case.labels is None else ~self.case.labels
         cells = {
             "true_positive": self._burning & alarm,
             "false_negative": self._burning & ~alarm,
-            "false_positive": self._background & alarm,
-            "true_negative": self._background & ~alarm,
+            "false_positive": no_fire & alarm,
+            "true_negative": no_fire & ~alarm,
         }
         return {name: int(seconds.sum()) for name, seconds in cells.items()}
 

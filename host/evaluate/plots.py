@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from host.evaluate.summary import Curve
 
 FORMATS = ("png", "svg", "pdf")
-_COLUMNS = 500  # a line is reduced to the lowest and highest value in each
+_COLUMNS = 300  # a line is reduced to the lowest and highest value in each
 _INK, _RED, _AMBER, _BLUE = "#33415c", "#d1342f", "#f0a020", "#1d74c4"
 _PANELS = {
     "pm2_5": "PM2.5\nµg/m³",

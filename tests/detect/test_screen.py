@@ -81,6 +81,12 @@ def test_a_jump_to_the_ceiling_is_a_fault_and_a_warning_that_clear_by_themselves
     assert bench.play(3, GAS | {TVOC: 3000})[-1] == ALARM
 
 
+def test_a_fire_just_after_a_glitch_is_not_hidden_for_long():
+    bench = Bench(gas_model())
+    bench.play(30, GAS)
+    assert play_tvoc(bench, [60_000, *range(120, 4120, 100)])[-1] == ALARM
+
+
 def test_a_jump_of_eco2_alone_stays_a_fault():
     bench = Bench()
     bench.play(30, GAS)

@@ -68,6 +68,7 @@ def test_own_recordings_need_no_public_data_and_their_names_stay_text(firenose, 
         "LDA",
     ]
     assert (summaries[0]["hits"], summaries[0]["false_episodes"]) == (1, 0)
+    assert sum(summaries[0]["confusion"].values()) == 1800
     page = (tmp_path / "evaluation/report.html").read_text(encoding="utf-8")
     assert ("<b>" in page, "http" in page.split("<img")[0], page.count("data:image/svg+xml")) == (
         False,
