@@ -11,7 +11,7 @@ _BOARD_HELP = "A name from `firenose boards`, or the path of a board file."
 
 @app.command()
 def flash(
-    board: Annotated[str, typer.Option(help=_BOARD_HELP)],
+    board: Annotated[str, typer.Option(help=_BOARD_HELP + "  [required]", show_default=False)] = "",
     port: Annotated[
         str | None,
         typer.Option(help="The board's serial port, or its CIRCUITPY drive.  [default: the only one]"),

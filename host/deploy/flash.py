@@ -81,9 +81,9 @@ def _to_drive(
 
 def _reload(port: Port) -> None:
     """Ctrl-C and then Ctrl-D restart CircuitPython, from its own prompt and from the node's."""
-    with open_port(port, timeout_s=1) as transport:
+    with open_port(port, timeout_s=3) as transport:
         transport.serial.write(b"\x03")
-        transport.read_until(1, b">>> ", timeout_overall=3)
+        transport.read_until(1, b">>> ")
         transport.serial.write(b"\x04")
         transport.serial.flush()
 
@@ -143,4 +143,7 @@ def _report(heard: Sample | str, installed: Installed) -> None:
         )
     print(f"Telemetry is flowing: the state is {heard.state}.")
     for part, kind in heard.faults:
-        print(f"Fault: {part} {kind}. `firenose doctor` shows what to check.")
+        unfitted = f" If it is not fitted, list it under wiring.without in {DEFAULT_PATH}." * (
+            kind == "absent"
+        )
+        print(f"Fault: {part} {kind}. Run `firenose doctor`.{unfitted}")

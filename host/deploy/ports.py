@@ -14,6 +14,16 @@ from host.errors import FirenoseError
 _WRITE_TIMEOUT_S = 10
 
 
+class _BoundedTransport(SerialTransport):
+    """mpremote gives up only on silence, and a board that has restarted under it is never silent.
+
+    pyserial's timeout covers the whole wait, and it wakes on a reply where mpremote polls every 10 ms.
+    """
+
+    def read_until(self, _least: int, ending: bytes, *_: object, **__: object) -> bytes:
+        return self.serial.read_until(ending)
+
+
 class Port(NamedTuple):
     device: str
     serial_number: str | None = None
@@ -52,7 +62,7 @@ def find_port(device: str | None) -> Port:
 def open_port(port: Port, timeout_s: float) -> Iterator[SerialTransport]:
     """An ESP32 board resets when RTS is asserted without DTR; mpremote moves them in a safe order."""
     try:
-        transport = SerialTransport(port.device, timeout=timeout_s)
+        transport = _BoundedTransport(port.device, timeout=timeout_s)
     except (TransportError, ValueError):
         raise _cannot_open(port.device) from None
     try:

@@ -5,11 +5,11 @@ import io
 import struct
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from mpremote.transport import TransportError, TransportExecError
+from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
 
 from host.deploy.ports import Port, open_port
@@ -17,7 +17,7 @@ from host.errors import FirenoseError
 
 _SCRIPTS = Path(__file__).parent / "board"
 _PROMPT_TIMEOUT_S = 4
-_REPLY_TIMEOUT_S = 10
+_REPLY_TIMEOUT_S = 15
 _RESET_S = 0.3  # or the next session could open a USB port that is about to vanish
 _LINK_ERRORS = (TransportError, OSError, struct.error)
 
@@ -29,6 +29,7 @@ class BoardError(FirenoseError):
 class Session:
     def __init__(self, transport: SerialTransport) -> None:
         self._transport = transport
+        self._is_in_step = True
         self._loaded = {"lease"}
         self._exec(_script("lease"))
 
@@ -37,22 +38,39 @@ class Session:
         if script not in self._loaded:
             self.run(_script(script))
             self._loaded.add(script)
-        return ast.literal_eval(self.run(f"print(repr({function}(*{arguments!r})))"))
+        try:
+            return ast.literal_eval(self.run(f"print(repr({function}(*{arguments!r})))"))
+        except (SyntaxError, ValueError):
+            raise self._lost_contact() from None
 
     def run(self, code: str) -> str:
         """What `code` prints. If it takes more than a few seconds, it must call `feed()` as it goes."""
         return self._exec("feed()\n" + code)
 
+    def close(self) -> None:
+        """After a cut in mid-command the board would not understand, and its watchdog restarts it."""
+        if self._is_in_step:
+            with suppress(*_LINK_ERRORS), _quietly():
+                self._transport.exec_raw_no_follow("restart()")
+                time.sleep(_RESET_S)
+
     def _exec(self, code: str) -> str:
+        self._is_in_step = False
         try:
-            return self._transport.exec(code).decode().strip()
-        except TransportExecError as error:
-            raise BoardError(f"the board reported {error.error_output.strip().splitlines()[-1]}") from None
+            with _quietly():
+                printed, traceback = self._transport.exec_raw(code)
         except _LINK_ERRORS:
-            raise FirenoseError(
-                f"lost contact with the board on {self._transport.device_name}, which restarts by itself: "
-                "check its cable and try again"
-            ) from None
+            raise self._lost_contact() from None
+        self._is_in_step = True
+        if traceback:
+            raise BoardError(f"the board reported {traceback.decode(errors='replace').splitlines()[-1]}")
+        return printed.decode(errors="replace").strip()
+
+    def _lost_contact(self) -> FirenoseError:
+        return FirenoseError(
+            f"lost contact with the board on {self._transport.device_name}, which restarts by itself: "
+            "check its cable and try again"
+        )
 
 
 @contextmanager
@@ -61,8 +79,7 @@ def hold(port: Port, patience_s: float = 0) -> Iterator[Session]:
     with ExitStack() as stack:
         transport = _open(stack, port, time.monotonic() + patience_s)
         _interrupt(transport)
-        stack.callback(_restart, transport)
-        yield Session(transport)
+        yield stack.enter_context(closing(Session(transport)))
 
 
 def _open(stack: ExitStack, port: Port, deadline: float) -> SerialTransport:
@@ -76,9 +93,8 @@ def _open(stack: ExitStack, port: Port, deadline: float) -> SerialTransport:
 def _interrupt(transport: SerialTransport) -> None:
     # A soft reset frees the heap and ends timers and threads, but a slow boot.py can outlast it.
     for soft_reset in True, True, False:
-        # mpremote prints whatever it read in place of a prompt.
-        with suppress(*_LINK_ERRORS), redirect_stdout(io.StringIO()):
-            transport.enter_raw_repl(soft_reset, _PROMPT_TIMEOUT_S)
+        with suppress(*_LINK_ERRORS), _quietly():
+            transport.enter_raw_repl(soft_reset)
             transport.serial.timeout = _REPLY_TIMEOUT_S
             return
     raise FirenoseError(
@@ -87,11 +103,9 @@ def _interrupt(transport: SerialTransport) -> None:
     )
 
 
-def _restart(transport: SerialTransport) -> None:
-    """If this fails, as it does after a cut in mid-command, the watchdog restarts the board."""
-    with suppress(*_LINK_ERRORS), redirect_stdout(io.StringIO()):
-        transport.exec_raw_no_follow("restart()")
-        time.sleep(_RESET_S)
+def _quietly() -> redirect_stdout[io.StringIO]:
+    """mpremote prints whatever it read in place of a prompt."""
+    return redirect_stdout(io.StringIO())
 
 
 def _script(name: str) -> str:

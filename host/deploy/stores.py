@@ -5,6 +5,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
@@ -103,6 +104,8 @@ class DriveStore:
 
     def remove(self, path: str) -> None:
         self._local(path).unlink()
+        with suppress(OSError):  # unless it still has files
+            self._local(path).parent.rmdir()
 
     def rename(self, pairs: list[tuple[str, str]]) -> None:
         for source, path in pairs:

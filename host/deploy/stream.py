@@ -11,6 +11,7 @@ from host.deploy.ports import Port, open_port
 from host.errors import FirenoseError
 from host.node.telemetry import Sample, parse_line
 
+SILENT_S = 5  # without a sample, after which a node is not taken to be detecting
 _POLL_S = 0.1
 _LONGEST_LINE = 4096
 _STEADY_SAMPLES = 3

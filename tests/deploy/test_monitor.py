@@ -1,10 +1,12 @@
 import json
 import os
 import select
+import string
 import subprocess
 import sys
 import tty
 from contextlib import closing
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -14,14 +16,16 @@ from device.links.serial import telemetry
 from device.reading import FRESH, PM2_5, TVOC, new_reading
 from device.status import Status
 from host.data.reader import read_recording
+from host.deploy import stream as stream_module
 from host.deploy.monitor import recorder as recorder_module
 from host.deploy.monitor.lines import plain
 from host.deploy.monitor.recorder import Recorder
 from host.deploy.monitor.terminal import next_label
 from host.deploy.monitor.view import View, sparkline
 from host.deploy.ports import Port
-from host.deploy.stream import Connection, Text, listen
+from host.deploy.stream import Connection, Text, listen, steady_sample
 from host.errors import FirenoseError
+from host.models.sources import FIRE_LABELS, OTHER_LABELS
 from host.node.telemetry import Sample, parse_line
 
 
@@ -79,6 +83,17 @@ def test_listening_survives_noise_and_unplugging_and_never_writes(cable):
         assert isinstance(next(messages), Sample)
 
 
+def test_a_crash_loop_is_not_taken_for_telemetry(monkeypatch):
+    def heard(*messages):
+        monkeypatch.setattr(stream_module, "listen", lambda _: (message for message in cycle(messages)))
+        return steady_sample(Port("COM7"), 0.3)
+
+    assert (
+        heard(sample(0), sample(1), Text("crash MemoryError()"), Text("boot noise")) == "crash MemoryError()"
+    )
+    assert heard(sample(0), None, sample(1), sample(2)).time_s == 2
+
+
 def test_a_killed_monitor_leaves_json_and_a_whole_recording(cable, tmp_path):
     path = tmp_path / "kitchen.csv"
     command = [sys.executable, "-m", "host", "monitor", "--port", cable.path, "--json", "--record", path]
@@ -127,8 +142,12 @@ def test_a_recording_never_overwrites_and_an_empty_one_is_not_left(tmp_path):
 def test_keys_start_and_end_labels():
     assert next_label("", "3") == "cooking"
     assert next_label("cooking", "x") == "cooking"
-    assert next_label("cooking", "m") == "event"
+    assert next_label("cooking", "f") == "fire"
     assert next_label("cooking", "3") == next_label("cooking", " ") == ""
+
+
+def test_training_understands_every_label():
+    assert {next_label("", key) for key in string.printable} <= {"", *FIRE_LABELS, *OTHER_LABELS}
 
 
 def test_plain_lines():

@@ -85,6 +85,9 @@ def copy(source: str, path: str) -> None:
 
 def remove(path: str) -> None:
     os.remove(path)
+    folder = path[: path.rfind("/")]
+    if not os.listdir(folder):  # an empty folder would hide a later module of its name
+        os.rmdir(folder)
 
 
 def rename(pairs: "list[tuple[str, str]]") -> None:

@@ -1,20 +1,29 @@
 """The monitor's output for pipes and files: one line a sample on stdout, and all else on stderr."""
 
 import json
+import math
 import sys
+import time
+from collections.abc import Iterable
 
-from host.deploy.stream import Connection, Message, Text
+from host.deploy.stream import SILENT_S, Connection, Message, Text
 from host.node.telemetry import Sample
 
 
-def show_line(message: Message, as_json: bool) -> None:
-    match message:
-        case Sample():
-            print(json.dumps(message.as_json()) if as_json else plain(message), flush=True)
-        case Text(line) if line:
-            print(f"board: {line}", file=sys.stderr)
-        case Connection(is_up):
-            print("Listening." if is_up else "The board is gone; waiting for it.", file=sys.stderr)
+def show_lines(messages: Iterable[Message], as_json: bool) -> None:
+    warn_at = time.monotonic() + SILENT_S
+    for message in messages:
+        match message:
+            case Sample():
+                print(json.dumps(message.as_json()) if as_json else plain(message), flush=True)
+                warn_at = time.monotonic() + SILENT_S
+            case Text(line) if line:
+                print(f"board: {line}", file=sys.stderr)
+            case Connection(is_up):
+                print("Listening." if is_up else "The board is gone; waiting for it.", file=sys.stderr)
+            case None if time.monotonic() > warn_at:
+                print("No telemetry: the board may not be detecting.", file=sys.stderr)
+                warn_at = math.inf
 
 
 def plain(sample: Sample) -> str:

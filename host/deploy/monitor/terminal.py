@@ -13,7 +13,9 @@ from host.deploy.monitor.view import View
 from host.deploy.stream import Message
 
 _FRAME_S = 0.25
-_LABEL_KEYS = {str(number): kind for number, kind in enumerate(KINDS)} | {"m": "event"}
+_LABEL_KEYS = {str(number): kind for number, kind in enumerate(KINDS)} | {
+    "f": "fire"
+}  # all known to training
 
 
 def show_live(messages: Iterable[Message], source: str, recorder: Recorder | None) -> None:

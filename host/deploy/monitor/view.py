@@ -10,12 +10,11 @@ from rich.table import Table
 from rich.text import Text as Styled
 
 from device.detect.frozen import THRESHOLD
-from host.deploy.stream import Connection, Message, Text
+from host.deploy.stream import SILENT_S, Connection, Message, Text
 from host.node.telemetry import Sample
 
 _BARS = "▁▂▃▄▅▆▇█"
 _HISTORY_S = 300
-_SILENT_S = 5
 _THRESHOLD = THRESHOLD / 1000
 _STATE_STYLES = {"normal": "black on green", "warning": "black on yellow", "alarm": "bold white on red"}
 _COLUMNS = (14, 10, 19)  # name, value and range; the sparkline takes the rest
@@ -60,7 +59,7 @@ class View:
         silent_s = time.monotonic() - self._heard_at
         if not self._is_connected:
             return Styled(f" UNPLUGGED: waiting for {self._device} ", "reverse")
-        if silent_s > _SILENT_S:
+        if silent_s > SILENT_S:
             return Styled(f" NO TELEMETRY from {self._device} for {silent_s:.0f} s ", "reverse")
         if not self._samples:
             return Styled(f"Listening to {self._device}")

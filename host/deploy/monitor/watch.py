@@ -1,11 +1,12 @@
 """The monitor's loop: from a stream of messages to the screen, a pipe and a recording."""
 
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from host.deploy.monitor.lines import show_line
+from host.deploy.monitor.lines import show_lines
 from host.deploy.monitor.recorder import Recorder
 from host.deploy.stream import Connection, Message
 from host.node.telemetry import Sample
@@ -13,6 +14,7 @@ from host.node.telemetry import Sample
 
 def watch(messages: Iterable[Message], source: str, as_json: bool, record: Path | None) -> None:
     """Runs until Ctrl-C, which is the usual way out and no error."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal is put right
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         recorder = stack.enter_context(closing(Recorder(record))) if record else None
         if recorder:
@@ -22,8 +24,7 @@ def watch(messages: Iterable[Message], source: str, as_json: bool, record: Path 
 
             show_live(messages, source, recorder)
         else:
-            for message in messages:
-                show_line(message, as_json)
+            show_lines(messages, as_json)
     if recorder and recorder.rows:
         print(f"Wrote {recorder.rows:,} readings to {record}.", file=sys.stderr)
 
