@@ -4,6 +4,7 @@ from device.platform import adafruit, const
 from device.reading import ABSENT, GAS_OHM, PRESSURE, SPARE_HUMIDITY, SPARE_TEMPERATURE
 from device.sensors.sensor import TURN_MS, Sensor
 
+_RESET_MS = const(10)  # Bosch's own driver waits this long, and Adafruit's half of it
 _HEATER_C = const(320)
 _HEATER_MS = const(100)
 _CONVERSION_MS = const(122)  # 1.963 ms for each of 2 + 4 + 2 oversamples, 5.3 ms and the heater
@@ -17,6 +18,7 @@ class Bme680(Sensor):
     SLOTS = (SPARE_TEMPERATURE, SPARE_HUMIDITY, PRESSURE, GAS_OHM)
 
     def connect(self) -> None:
+        adafruit.begin_turn(TURN_MS, _RESET_MS)
         driver = self.find(_Driver, 0x77, 0x76)
         self.driver = None
         # Nothing it sends has a checksum, and a bad coefficient would skew every temperature.
@@ -33,7 +35,7 @@ class Bme680(Sensor):
         driver = self.driver
         adafruit.begin_turn(TURN_MS, _CONVERSION_MS)
         celsius, hpa = driver.temperature, driver.pressure
-        if not (-60 < celsius < 200 and 200 < hpa < 1300):
+        if not (-60 < celsius <= 125 and 200 < hpa < 1300):
             raise ValueError
         self.publish(round(celsius * 100), round(driver.humidity * 100), round(hpa * 1000), self._gas_ohm())
 
