@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _ENOSPC = 28
 _EROFS = 30
 # What the names of the files that each fault damages contain.
-_DAMAGED = {"corrupt-settings": "settings.", "corrupt-state": "state.", "corrupt-model": "_model."}
+_DAMAGED = {"corrupt-settings": "settings.json", "corrupt-state": "state.", "corrupt-model": "_model."}
 
 
 class Storage:
