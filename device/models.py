@@ -20,6 +20,9 @@ def _file_crc(name: str) -> int:
 def load_model(name: str, crc: int) -> "FrozenModel | None":
     """None if it is damaged. The CRC comes first: damaged native code would crash the board, not raise."""
     try:
-        return __import__(name.split(".")[0]) if _file_crc(name) == crc else None
+        if _file_crc(name) != crc:
+            return None
+        model = __import__(name.split(".")[0])
+        return model if all(hasattr(model, part) for part in ("NAME", "ID", "BASELINES", "memory")) else None
     except Exception:  # noqa: BLE001  no model may stop the floor
         return None

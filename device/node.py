@@ -11,7 +11,7 @@ from device.detect.screen import FAULTS, Screen
 from device.journal import Journal
 from device.links.serial import telemetry
 from device.models import load_model
-from device.platform import const, hal
+from device.platform import WATCHDOG_MS, const, hal
 from device.reading import SLOTS, new_reading
 from device.sensors import FAULT_KINDS, NAMES, Sensors
 from device.settings import read_settings
@@ -21,7 +21,6 @@ from device.status import Status
 if False:  # for the type checker; the compiler drops it
     from typing import Any
 
-WATCHDOG_MS = const(8000)
 _RELOAD_S = const(30)
 _AWAKE_S = const(60)
 _TEST_S = const(4)  # one round of temporal-3
@@ -55,6 +54,7 @@ class Node:
         self._load(stored.get("detector", ()))
         status.state = self.detector.state
         self.signals = Signals(wiring, status)
+        self._start_extras()  # a radio can take a second to start, so a restored alarm's pin comes first
         self.sensors.start(stored.get("sgp30"), reset_cause == "power")
 
     def _load(self, remembered: "Any") -> None:
@@ -80,6 +80,9 @@ class Node:
             from device.detect.naming import Namer
 
             self._namer = Namer(models[2])
+
+    def _start_extras(self) -> None:
+        settings = self.settings
         if settings["links"] or settings["log_readings_s"] or node_config.WIRING.get("battery") is not None:
             from device.extras import Extras
 
@@ -125,6 +128,7 @@ class Node:
         self.sensors.service(calm)
         if self._damage and calm and status.time_s % _RELOAD_S == _RELOAD_S - 1:
             self._load(memory.save(self.detector))
+            self._start_extras()
         if not status.time_s & 3:
             gc.collect()  # the drivers' garbage, now rather than on the way to the pin
 
@@ -165,6 +169,7 @@ class Node:
     def _describe(self) -> None:
         status, detector, namer = self.status, self.detector, self._namer
         status.cause = detector.cause or None
+        status.rising = status.state != ALARM and detector.is_counting()
         status.scores = [(s.model.NAME, s.score) for s in (detector.alarm, detector.warning) if s.model]
         status.testing = status.testing and status.state == NORMAL
         if namer:

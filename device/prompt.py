@@ -1,11 +1,12 @@
 """What happens when detection stops: a limited stay at the prompt, and then a restart."""
 
-from device.node import WATCHDOG_MS, Node
-from device.platform import const, hal, sleep_ms
+from device.platform import WATCHDOG_MS, const, hal, sleep_ms
 
 if False:  # for the type checker; the compiler drops it
     from collections.abc import Callable
     from typing import Any
+
+    from device.node import Node
 
 _MINUTES = const(10)
 _CRASH_PAUSE_MS = const(3000)  # leaves time for Ctrl-C when every start fails

@@ -1,27 +1,11 @@
 """For the prompt: `from device.repl import sample`, then `sample()`."""
 
 from device import prompt
+from device.columns import COLUMNS
 from device.detect.detector import STATES
 from device.links.serial import channels
 from device.node import Node
 from device.platform import sleep_ms, ticks_add, ticks_diff, ticks_ms
-
-# A recording's column, and the integer steps in its unit, for each slot of a reading.
-COLUMNS = (
-    ("temperature_c", 100),
-    ("humidity_pct", 100),
-    ("pressure_hpa", 1000),
-    ("tvoc_ppb", 1),
-    ("eco2_ppm", 1),
-    ("raw_h2", 1),
-    ("raw_ethanol", 1),
-    ("gas_ohm", 1),
-    ("pm1_0", 100),
-    ("pm2_5", 100),
-    ("nc0_5", 100),
-    ("nc1_0", 100),
-    ("nc2_5", 100),
-)
 
 
 def sample(seconds: int = 5) -> "dict[str, object]":

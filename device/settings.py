@@ -1,5 +1,6 @@
 """The user's settings. A value that cannot be read takes its default, so the floor always runs."""
 
+import errno
 import json
 
 if False:  # for the type checker; the compiler drops it
@@ -33,5 +34,5 @@ def read_settings() -> "tuple[dict[str, Any], bool]":
             settings[name] = value
         settings["links"].update(stored.get("links", ()))
     except Exception as error:  # noqa: BLE001  whatever the damage, detection must start
-        return settings, isinstance(error, OSError) and error.errno == 2  # never written
+        return settings, isinstance(error, OSError) and error.errno == errno.ENOENT  # never written
     return settings, True

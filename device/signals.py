@@ -20,7 +20,7 @@ class Signals:
     def __init__(self, wiring: "dict[str, Any]", status: "Status") -> None:
         self._status = status
         self._slot = 0
-        self._was_sounding = False
+        self._was_audible = False
         self._active_low = wiring.get("alarm_active_low", False)
         self._alarm = hal.output_pin(wiring["alarm"], (status.state == ALARM) != self._active_low)
         led, sounder, hz = wiring.get("led"), wiring.get("sounder"), wiring.get("sounder_hz")
@@ -36,8 +36,9 @@ class Signals:
     def start_slot(self) -> None:
         status = self._status
         sounding = status.state == ALARM or status.testing
-        self._slot = (self._slot + 1) % _QUIET_SLOTS if sounding == self._was_sounding else 0
-        self._was_sounding = sounding
+        audible = sounding and not status.hushed
+        self._slot = 0 if audible and not self._was_audible else (self._slot + 1) % _QUIET_SLOTS
+        self._was_audible = audible
         if sounding:
             pattern = _TEMPORAL_3
         elif status.state == WARNING:
@@ -45,17 +46,14 @@ class Signals:
         else:
             pattern = _FAULT if status.faults or status.low_battery or self._slot == 0 else 0
         level = pattern >> (self._slot & 7) & 1
-        self._sounder(level if sounding and not status.hushed else 0)
+        self._sounder(level if audible else 0)
         self._led(level)
 
     def chirp_if_due(self) -> None:
         """Call once a second."""
         status = self._status
-        if (
-            (status.faults or status.low_battery)
-            and not self._was_sounding
-            and self._slot >= _QUIET_SLOTS - 2
-        ):
+        quiet = status.state != ALARM and not status.testing
+        if quiet and (status.faults or status.low_battery) and self._slot >= _QUIET_SLOTS - 2:
             self._sounder(1)
             sleep_ms(_CHIRP_MS)
             self._sounder(0)

@@ -8,6 +8,7 @@ class Status:
         self.time_s = 0  # since boot
         self.state = 0  # an index into the detector's STATES
         self.cause: str | None = None
+        self.rising = False  # an alarm may be fewer than three samples away
         self.hushed = False
         self.testing = False
         self.low_battery = False

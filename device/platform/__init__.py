@@ -17,4 +17,6 @@ if sys.implementation.name == "circuitpython":
 else:
     from device.platform import micro as hal  # type: ignore[no-redef]
 
-__all__ = ("const", "hal", "sleep_ms", "ticks_add", "ticks_diff", "ticks_ms")
+WATCHDOG_MS = 8000  # the longest that every board allows
+
+__all__ = ("WATCHDOG_MS", "const", "hal", "sleep_ms", "ticks_add", "ticks_diff", "ticks_ms")

@@ -1,0 +1,194 @@
+"""Runs the `home` firmware for weeks of simulated time, with random faults and planted fires."""
+
+import platform
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from statistics import median
+
+import numpy as np
+
+from host.data.recording import Recording
+from host.data.scenarios import simulate
+from host.deploy.boards import load_board
+from host.deploy.bundle import build_bundle
+from host.deploy.probe import Target
+from host.errors import FirenoseError
+from host.node.telemetry import parse_line
+from host.sim.bench import Bench
+from host.sim.events import Event
+from host.sim.faults import KINDS, SENSORS, Fault
+from host.sim.headless import stream
+
+UNIX_PORT = Target(arch="x64" if platform.machine() == "x86_64" else None)
+HEAP_BYTES = 192 * 1024  # the Unix port's objects are up to twice a board's size
+SHORTEST_DAYS, LONGEST_DAYS = 0.1, 60
+
+_DAY_S = 86_400
+_FIRE_EVERY_S = 7200
+# Seconds after ignition, and how much of the full smoke, gas and heat is in the air then.
+_FIRE_SHAPE = ((0, 60, 180, 480), (0, 1, 1, 0))
+_FIRE_PEAKS = {
+    "pm1_0": 2000,
+    "pm2_5": 2500,
+    "nc0_5": 12_000,
+    "nc1_0": 15_000,
+    "nc2_5": 15_500,
+    "tvoc_ppb": 6000,
+    "eco2_ppm": 1500,
+    "temperature_c": 55,
+}
+_FIRE_S = _FIRE_SHAPE[0][-1]
+_ALARM_WITHIN_S = 60  # by then the smoke and the heat have each passed the floor
+_FAULT_EVERY_S = 900
+_FAULT_LASTS_S = (20, 600)
+_LATE_S = 0.4
+_RESTING_CONSOLE_S = 35  # after a stall, the ESP32's console drops lines for a while
+_HEAP_EVERY_S = 120
+_HEAP_SLACK_BYTES = 2048  # the event log fills, and the faults of the moment come and go
+
+# Left out: what acts only at boot or only once, and full-scale smoke or heat, which has to alarm.
+_LEFT_OUT = {"absent", "tick-wrap", "corrupt-settings", "corrupt-model", "saturated"}
+_FAULTS = [("saturated", "sgp30")] + [
+    (name, target if target in SENSORS else None)
+    for name, kind in KINDS.items()
+    if name not in _LEFT_OUT
+    for target in kind.targets
+]
+
+_HEAP_REPORTER = f"""\
+import gc, machine
+def report(_):
+    gc.collect()
+    print("heap", gc.mem_free())
+timer = machine.Timer(1, period={_HEAP_EVERY_S * 1000}, callback=report)
+"""
+
+
+@dataclass
+class Report:
+    seconds: int
+    fires_s: list[int]
+    faults: list[Fault]
+    boots: int = 0
+    crash: str = ""
+    samples: int = 0
+    missed_samples: int = 0
+    late_samples: int = 0
+    flash_writes: int = 0
+    rises_s: list[float] = field(default_factory=list)
+    free_bytes: list[int] = field(default_factory=list)
+
+    @property
+    def missed_fires(self) -> list[int]:
+        """Also those that found the pin still high, as they show nothing."""
+        return [at for at in self.fires_s if not any(0 <= s - at <= _ALARM_WITHIN_S for s in self.rises_s)]
+
+    @property
+    def false_alarms(self) -> list[float]:
+        return [s for s in self.rises_s if not any(0 <= s - at <= _FIRE_S for at in self.fires_s)]
+
+    @property
+    def heap_growth_bytes(self) -> int:
+        """From the second tenth of the run to the last."""
+        tenth = max(1, len(self.free_bytes) // 10)
+        early, late = self.free_bytes[tenth : 2 * tenth], self.free_bytes[-tenth:]
+        return round(median(early) - median(late)) if early else 0
+
+    def problems(self) -> list[str]:
+        found = {
+            "restarts": self.boots - 1,
+            "last words": self.crash,
+            "missed samples": self.missed_samples,
+            "late samples": self.late_samples,
+            "missed fires at": self.missed_fires,
+            "false alarms at": self.false_alarms,
+            "heap growth in bytes": self.heap_growth_bytes * (self.heap_growth_bytes > _HEAP_SLACK_BYTES),
+        }
+        return [f"{what}: {value}" for what, value in found.items() if value]
+
+
+def soak(days: float = 30, seed: int = 0, on_progress: Callable[[float], None] | None = None) -> Report:
+    """`on_progress` is told the simulated seconds so far."""
+    if not SHORTEST_DAYS <= days <= LONGEST_DAYS or seed < 0:
+        raise FirenoseError(f"a soak lasts {SHORTEST_DAYS} to {LONGEST_DAYS} days, and its seed is 0 or more")
+    seconds, random = round(days * _DAY_S), np.random.default_rng(seed)
+    starts = range(1200, seconds - 2400, _FIRE_EVERY_S)
+    fires_s = [start + int(random.integers(1800)) for start in starts]
+    faults = _random_faults(seconds, random)
+    board = load_board("esp32")
+    # On its own UART, the particle sensor can still see a fire while the I2C bus is held.
+    bench = Bench(
+        board, planted_air(seconds, fires_s, seed), "sps30-uart", faults=faults, heap_bytes=HEAP_BYTES
+    )
+    files = build_bundle(board, target=UNIX_PORT).image() | {"boot.py": _HEAP_REPORTER.encode()}
+    report = Report(seconds, fires_s, faults)
+    judge(stream(bench, files), report, on_progress)
+    return report
+
+
+def planted_air(seconds: int, fires_s: list[int], seed: int = 0) -> Recording:
+    """A day of simulated background, played forwards and backwards so that it has no seam."""
+    day = simulate("background", seed, min(seconds, _DAY_S), dropouts=False).recording.channels
+    channels = {name: np.resize(np.r_[values, values[::-1]], seconds) for name, values in day.items()}
+    share = np.interp(np.arange(_FIRE_S), *_FIRE_SHAPE)
+    for at in fires_s:
+        for name, peak in _FIRE_PEAKS.items():
+            channels[name][at : at + _FIRE_S] += peak * share
+    return Recording("simulated/soak", np.arange(seconds, dtype=np.float64), channels)
+
+
+def _random_faults(seconds: int, random: np.random.Generator) -> list[Fault]:
+    """One at a time, so that a sensor is always left to see a fire."""
+    faults = [Fault("tick-wrap", start_s=seconds // 3)]
+    for earliest in range(60, seconds - _FAULT_EVERY_S, _FAULT_EVERY_S):
+        kind, part = _FAULTS[random.integers(len(_FAULTS))]
+        start = earliest + int(random.integers(200))
+        faults.append(Fault(kind, part, start, start + int(random.integers(*_FAULT_LASTS_S))))
+    return faults
+
+
+def judge(
+    events: Iterable[Event], report: Report, on_progress: Callable[[float], None] | None = None
+) -> None:
+    clock = _SampleClock(report)
+    for event in events:
+        text = str(event.value)
+        if event.kind == "line" and (sample := parse_line(text)):
+            clock.note(event.time_s, sample.time_s)
+        elif event.kind == "line" and text.startswith("heap "):
+            report.free_bytes.append(int(text.split()[1]))
+            if on_progress:
+                on_progress(event.time_s)
+        elif event[1:] == ("pin", "alarm", 1):
+            report.rises_s.append(event.time_s)
+        elif event.kind == "boot":
+            report.boots += 1
+            if report.boots > 1:  # it has failed, and may now do nothing but restart
+                break
+        elif event.kind == "line" and text.startswith("crash"):
+            report.crash = text.strip()
+        elif event.kind == "end":
+            report.flash_writes = int(event.value)
+    clock.count_missing(report.seconds - 2)
+
+
+class _SampleClock:
+    """Holds each line's own count of seconds against the board's clock."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._next = 0
+        self._first_at_s = 0.0
+        unread = (fault for fault in report.faults if fault.kind == "serial-unread")
+        self._unread = [(fault.start_s - 2, fault.end_s + _RESTING_CONSOLE_S) for fault in unread]
+
+    def note(self, at_s: float, second: int) -> None:
+        self._first_at_s = self._first_at_s or at_s - second
+        self._report.samples += 1
+        self._report.late_samples += abs(at_s - second - self._first_at_s) > _LATE_S
+        self.count_missing(second)
+        self._next = second + 1
+
+    def count_missing(self, until: int) -> None:
+        for second in range(self._next, until):
+            self._report.missed_samples += not any(start <= second <= end for start, end in self._unread)
