@@ -55,10 +55,12 @@ def reproduce_classifier(
     from host.models.classifier import comparison
 
     names = comparison.known_architectures(architecture)
-    sizes = {name: comparison.size_and_speed(name) for name in names}
-    real = [row | sizes.get(row["method"], {}) for row in comparison.nist_table(names, seed, steps)]
-    _print_table("Real events: NIST's house fires (Bukowski et al., TN 1455), whole tests left out", real)
-    _print_table("Simulated events: a node's channels", comparison.simulated_table(names, seed, steps))
+    methods = [*comparison.BASELINES, *names]
+    with comparison.compiling_once():
+        sizes = {name: comparison.size_and_speed(name) for name in names}
+        real = (row | sizes.get(row["method"], {}) for row in comparison.nist_table(methods, seed, steps))
+        _print_table("Real events: NIST's house fires (Bukowski et al., TN 1455), whole tests left out", real)
+        _print_table("Simulated events: a node's channels", comparison.simulated_table(methods, seed, steps))
 
 
 @reproduce.command("reference-mlp")

@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import jax
 import numpy as np
 
 from host.errors import FirenoseError
+from host.graph.features import Feature
 from host.graph.ops import Floats
 from host.models.classifier.events import Windows
 from host.models.classifier.examples import LabelledEvent, draw_examples, mask
@@ -25,8 +28,18 @@ Events = Sequence[LabelledEvent]
 
 BASELINES = ("majority class", "logistic regression")
 LARGE_NETWORK_FOLDS = 4
+LARGE_NETWORK_STEPS = {"mobilenet": 150, "resnet": 80}  # a few minutes of one core each, for all folds
 _BASELINE_EXAMPLES = 10_000
 _PANEL = default_features("panel")
+
+
+@contextmanager
+def compiling_once() -> Iterator[None]:
+    """Every fold trains the same program, which takes longer to compile than to run."""
+    with TemporaryDirectory() as folder:
+        jax.config.update("jax_compilation_cache_dir", folder)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+        yield
 
 
 def known_architectures(names: Sequence[str] | None) -> list[str]:
@@ -35,10 +48,10 @@ def known_architectures(names: Sequence[str] | None) -> list[str]:
     return list(names or NETWORKS)
 
 
-def nist_table(architectures: Sequence[str], seed: int, steps: int | None = None) -> Iterator[Row]:
+def nist_table(methods: Sequence[str], seed: int, steps: int | None = None) -> Iterator[Row]:
     """Trained and tested on NIST's events alone, with whole tests left out."""
     events = nist_events()
-    for method in *BASELINES, *architectures:
+    for method in methods:
         folds = split_tests(events, None if method in (*BASELINES, "shallow") else LARGE_NETWORK_FOLDS)
         outcomes: dict[str, list[Outcome]] = {"yes": [], "no": []}
         for fold in folds:
@@ -53,16 +66,16 @@ def nist_table(architectures: Sequence[str], seed: int, steps: int | None = None
             yield {"method": method, "folds": len(folds), "ion": with_ion} | summary(found)
 
 
-def simulated_table(architectures: Sequence[str], seed: int, steps: int | None = None) -> Iterator[Row]:
+def simulated_table(methods: Sequence[str], seed: int, steps: int | None = None) -> Iterator[Row]:
     training, test = simulated_events("node", seed), simulated_events("node", None)
-    for method in "logistic regression", *architectures:
+    for method in methods:
         yield {"method": method} | summary(
             judge(_trained(method, training, NODE_FEATURES, seed, steps), test)
         )
 
 
 def size_and_speed(architecture: str) -> Row:
-    """For one panel window on this computer. Every architecture runs in JAX here, to compare like with like."""
+    """For one panel window on this computer. All three run in JAX here, to compare like with like."""
     network = fold_batch_norms(*blank_network(NETWORKS[architecture], len(_PANEL), 0))
     window = np.zeros((1, TICKS, len(_PANEL)), np.float32)
     times = []
@@ -83,17 +96,20 @@ def split_tests(events: Events, count: int | None) -> list[list[str]]:
     return [tests[first :: count or len(tests)] for first in range(count or len(tests))]
 
 
-def _trained(method: str, events: Events, features: Sequence, seed: int, steps: int | None) -> Predictor:
+def _trained(
+    method: str, events: Events, features: Sequence[Feature], seed: int, steps: int | None
+) -> Predictor:
     if method == "majority class":
         commonest = np.bincount([event.label for event in events]).argmax()
         return lambda windows: np.eye(len(CLASSES))[np.full(len(windows), commonest)]
     if method == "logistic regression":
         return _logistic_regression(events, features, seed)
+    steps = steps or LARGE_NETWORK_STEPS.get(method)
     return partial(probabilities, train_classifier(events, features, method, seed, steps))
 
 
 def _logistic_regression(
-    events: Events, features: Sequence, seed: int, seen: Callable[[Windows], Windows] = lambda x: x
+    events: Events, features: Sequence[Feature], seed: int, seen: Callable[[Windows], Windows] = lambda x: x
 ) -> Predictor:
     """On the same balanced windows as the networks, each flattened into one row."""
     from sklearn.linear_model import LogisticRegression

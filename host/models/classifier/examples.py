@@ -41,7 +41,8 @@ def draw_examples(
     """
     thinned = [event.windows[:: -(-len(event.windows) // MAX_WINDOWS_AN_EVENT)] for event in events]
     windows, sizes = np.concatenate(thinned), np.array([len(rows) for rows in thinned])
-    labels, weights = np.repeat([event.label for event in events], sizes), np.repeat(1 / sizes, sizes)
+    labels = np.repeat([event.label for event in events], sizes)
+    weights = np.concatenate([_early_first(size) for size in sizes])
     choices = _choices(whole_channels(windows, features), labels)
     chances = np.array([np.where(kept, KEEP_CHANCE, 1 - KEEP_CHANCE).prod() for kept, _ in choices])
     rows, absent = [], []
@@ -66,7 +67,13 @@ def mask(windows: Windows, features: Sequence[Feature], absent: NDArray[np.bool_
 def whole_channels(windows: Windows, features: Sequence[Feature]) -> NDArray[np.bool_]:
     """(windows, channels): the channel is there from the window's start to its end."""
     masks = {feature.level.channel: n for n, feature in enumerate(features) if feature.absent}
-    return ~windows[..., [masks[name] for name in channels_of(features)]].any(axis=1)
+    return windows[..., [masks[name] for name in channels_of(features)]].max(axis=1) == 0
+
+
+def _early_first(windows: int) -> NDArray[np.float64]:
+    """An event's first windows are the hardest to name, and the ones that a board is asked about."""
+    weights = 1 / (TICKS + np.arange(windows))
+    return weights / weights.sum()
 
 
 def _choices(whole: NDArray[np.bool_], labels: NDArray) -> list[tuple[NDArray[np.bool_], list[NDArray]]]:

@@ -67,6 +67,7 @@ class Conv(eqx.Module):
         else:
             y = taps.reshape(len(taps), -1) @ self.weight.reshape(len(self.weight), -1).T
         if self.norm is None:
+            assert self.bias is not None
             return y + self.bias, state
         y, state = self.norm(y.T, state)
         return y.T, state

@@ -23,9 +23,9 @@ EXAMPLES = 40_000
 LABEL_SMOOTHING = 0.05
 # The large networks keep the published Adam at 0.001, cosine schedule and batches of 64.
 PLANS = {
-    "shallow": Plan(6000, learning_rate=0.01, weight_decay=0.05, steps_a_round=100),
-    "mobilenet": Plan(400, steps_a_round=10),
-    "resnet": Plan(200, steps_a_round=10),
+    "shallow": Plan(3000, learning_rate=0.01, weight_decay=0.05, steps_a_round=100),
+    "mobilenet": Plan(1000, steps_a_round=10),
+    "resnet": Plan(1000, steps_a_round=10),
 }
 
 
