@@ -64,6 +64,9 @@ def _to_drive(
     board: Board, device: str | None, settings: Settings | None, lineup: Lineup, backend: str | None
 ) -> None:
     drive, port = find_drive(device)
+    if port:
+        with open_port(port, timeout_s=0):
+            pass  # a busy port must stop the flash now, and not once the files are on the drive
     store = DriveStore(drive)
     print(f"Found CircuitPython's drive at {drive}.")
     bundle = _build(board, settings or _kept_settings(store), lineup, backend, Target.stock(board))
@@ -99,11 +102,9 @@ def _check_match(found: Probe, board: Board) -> None:
 def _kept_settings(store: Store) -> Settings:
     stored = store.read(layout.SETTINGS)
     kept = from_board(stored)
-    damaged = "" if stored is None else " and the board's settings are damaged"
-    print(
-        f"No {DEFAULT_PATH} here"
-        + (": keeping the board's settings." if kept else f"{damaged}: using the defaults.")
-    )
+    if stored and not kept:
+        print("The board's settings are damaged.")
+    print(f"No {DEFAULT_PATH} here: " + ("keeping the board's settings." if kept else "using the defaults."))
     return kept or Settings()
 
 
@@ -136,14 +137,13 @@ def _install(store: Store, bundle: Bundle) -> Installed:
 
 def _report(heard: Sample | str, installed: Installed) -> None:
     if isinstance(heard, str):
-        outcome = "the old firmware was put back" if installed.way_back else "the board is NOT detecting"
+        outcome = "the old firmware was put back" if installed.way_back else "the board may NOT be detecting"
         raise FirenoseError(
             f"no telemetry within {_TELEMETRY_S} s (last heard: {heard or 'nothing'}), so {outcome}: "
             "run `firenose doctor`"
         )
     print(f"Telemetry is flowing: the state is {heard.state}.")
     for part, kind in heard.faults:
-        unfitted = f" If it is not fitted, list it under wiring.without in {DEFAULT_PATH}." * (
-            kind == "absent"
-        )
-        print(f"Fault: {part} {kind}. Run `firenose doctor`.{unfitted}")
+        print(f"Fault: {part} {kind}. Run `firenose doctor`.")
+    if any(kind == "absent" for _, kind in heard.faults):
+        print(f"List a sensor that is not fitted under wiring.without in {DEFAULT_PATH}.")
