@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    # As the anomaly models set theirs. Their margin of 1.1 is on the square of a rise.
+    # As the anomaly models set theirs. Their margin comes to about 5 % of a rise.
     "bushfire": Recipe("eco2_ppm", "tvoc_ppb", ("tvoc_ppb", "eco2_ppm"), 0.1, 1.05),
     # `mlp` is trained to be silent on its backgrounds.
     "home": Recipe("pm2_5", "pm2_5", ("pm2_5", "tvoc_ppb", "eco2_ppm", "temperature_c"), 0, 1),
@@ -65,7 +65,7 @@ class Baselines:
         self._plain = [
             Rule("level", partial(level, recipe.level_channel), 0, (recipe.level_channel,)),
             Rule("log-rise", partial(log_rise, recipe.rise_channel), 0, (recipe.rise_channel,)),
-            Rule(published.name, partial(model_scores, published), 0, published.channels),
+            Rule(published.name, partial(_odds, published), 0, published.channels),
         ]
         self._features = _lda_features(recipe.lda_channels)
         self._fire_rows: dict[str, NDArray] = {}
@@ -121,6 +121,12 @@ def log_rise(channel: str, readings: Readings) -> Floats:
 def model_scores(model: Model, readings: Readings) -> Floats:
     thousandths = score(model, readings)[:, 0]
     return np.where(thousandths < 0, np.nan, thousandths / 1000)
+
+
+def _odds(model: Model, readings: Readings) -> Floats:
+    """Unlike a probability near 1, odds have room for a margin."""
+    scores = model_scores(model, readings)
+    return scores / np.maximum(1 - scores, 0.0005)
 
 
 def _lda_features(channels: Sequence[str]) -> tuple[Feature, ...]:

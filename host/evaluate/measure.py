@@ -24,7 +24,8 @@ from host.graph.ops import Floats
 from host.profiles import get_profile
 
 FLOOR = "floor"
-_PROBABILITIES = 1 / (1 + np.exp(-np.linspace(6, -6, 25)))
+_ODDS = np.exp(np.linspace(6, -6, 25))
+_PROBABILITIES = _ODDS / (1 + _ODDS)
 _MULTIPLES = np.geomspace(4, 0.25, 25)
 
 
@@ -107,9 +108,7 @@ class Measurement:
     def _rule_outcome(self, rule: Rule, usual_threshold: float) -> Outcome:
         scores, published = rule.scores(self.readings), rule.name == "reference-mlp"
         run = self._run(_Precomputed(rule, scores)) if (scores >= rule.threshold).any() else self._floor
-        sweep = self._sweep(
-            scores, _PROBABILITIES if published else usual_threshold * _MULTIPLES, rule.channels
-        )
+        sweep = self._sweep(scores, _ODDS if published else usual_threshold * _MULTIPLES, rule.channels)
         seen = published and self.case.source.startswith("blattmann/")
         return self._outcome(rule.name, run, rule.threshold, sweep, not seen)
 

@@ -74,24 +74,29 @@ def draw_recording(
 
 
 def draw_curves(curves: "Sequence[Curve]") -> Figure:
+    """A column for each pair of fires and background: median leads above, mean leads below."""
     pairs = list(dict.fromkeys((curve.fires, curve.background) for curve in curves))
     colours = {name: f"C{n}" for n, name in enumerate(dict.fromkeys(curve.detector for curve in curves))}
-    figure = Figure(figsize=(max(5, 3.7 * len(pairs)), 3.6), layout="constrained")
-    for axis, pair in zip(figure.subplots(1, len(pairs), squeeze=False)[0], pairs, strict=True):
-        for curve in (curve for curve in curves if (curve.fires, curve.background) == pair):
-            style = {
-                "color": colours[curve.detector],
-                "label": curve.detector,
-                "markersize": 4,
-                "drawstyle": "steps-post",
-            }
-            axis.plot(curve.episodes_a_day, np.maximum.accumulate(curve.median_lead_s), ".-", **style)
-        axis.set_xscale("symlog", linthresh=0.1)
-        axis.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axis.set(xlim=(-0.01, 20), xlabel=f"false episodes a day beyond the floor's\n({pair[1]})")
-        axis.set_ylabel(f"median lead, s ({pair[0]})")
-        axis.legend(frameon=False, fontsize=8)
+    figure = Figure(figsize=(max(6, 3.5 * len(pairs)), 5.6), layout="constrained")
+    columns = figure.subplots(2, len(pairs), squeeze=False, sharex=True).T
+    for (upper, lower), pair in zip(columns, pairs, strict=True):
+        for rank, curve in enumerate(curve for curve in curves if (curve.fires, curve.background) == pair):
+            for axis, leads in (upper, curve.median_lead_s), (lower, curve.mean_lead_s):
+                _draw_curve(axis, curve, leads, colours[curve.detector], rank == 0)
+        upper.set(title=f"{pair[0]} against {pair[1]}", ylabel="median lead, s")
+        lower.set(xlabel="false episodes a day beyond the floor's", ylabel="mean lead, s")
+        lower.set_xscale("symlog", linthresh=0.1)
+        lower.set_xlim(-0.01, 20)
+        lower.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    lines = {str(line.get_label()): line for axis in figure.axes for line in axis.lines}
+    figure.legend(lines.values(), lines, loc="outside upper center", ncols=7, frameon=False)
     return figure
+
+
+def _draw_curve(axis: Axes, curve: "Curve", leads: list[float], colour: str, on_top: bool) -> None:
+    best = np.maximum.accumulate(leads)
+    (line,) = axis.step(curve.episodes_a_day, best, ".-", where="post", color=colour, label=curve.detector)
+    line.set(linewidth=2.2 if on_top else 1, markersize=7 if on_top else 3, zorder=2 + on_top)
 
 
 def save(figure: Figure, path: Path) -> None:

@@ -42,6 +42,7 @@ class Curve(NamedTuple):
     detector: str
     episodes_a_day: list[float]  # beyond the floor's own
     median_lead_s: list[float]
+    mean_lead_s: list[float]
 
 
 _CURVES = (
@@ -97,7 +98,8 @@ def curves(outcomes: Sequence[Outcome]) -> list[Curve]:
             if days and leads.size:
                 # Lower still, episodes merge into fewer and longer ones, which is no gain.
                 rates = np.maximum.accumulate(episodes) / days
-                found.append(Curve(fires, background, detector, rates.tolist(), np.median(leads, 1).tolist()))
+                averages = (average(leads, axis=1).tolist() for average in (np.median, np.mean))
+                found.append(Curve(fires, background, detector, rates.tolist(), *averages))
     return found
 
 
