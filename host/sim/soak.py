@@ -12,6 +12,7 @@ from host.data.scenarios import simulate
 from host.deploy.boards import load_board
 from host.deploy.bundle import build_bundle
 from host.deploy.probe import Target
+from host.deploy.settings import Settings, Wiring
 from host.errors import FirenoseError
 from host.node.telemetry import parse_line
 from host.sim.bench import Bench
@@ -23,6 +24,7 @@ UNIX_PORT = Target(arch="x64" if platform.machine() == "x86_64" else None)
 HEAP_BYTES = 192 * 1024  # the Unix port's objects are up to twice a board's size
 SHORTEST_DAYS, LONGEST_DAYS = 0.1, 60
 
+_SETTINGS = Settings(log_readings_s=60, wiring=Wiring(battery_divider=2))
 _DAY_S = 86_400
 _FIRE_EVERY_S = 7200
 # Seconds after ignition, and how much of the full smoke, gas and heat is in the air then.
@@ -46,13 +48,14 @@ _RESTING_CONSOLE_S = 35  # after a stall, the ESP32's console drops lines for a 
 _HEAP_EVERY_S = 120
 _HEAP_SLACK_BYTES = 2048  # the event log fills, and the faults of the moment come and go
 
-# Left out: what acts only at boot or only once, and full-scale smoke or heat, which has to alarm.
-_LEFT_OUT = {"absent", "tick-wrap", "corrupt-settings", "corrupt-model", "saturated"}
-_FAULTS = [("saturated", "sgp30")] + [
+# Left out: what acts only at boot, and full-scale smoke, which has to alarm.
+_LEFT_OUT = {"absent", "corrupt-settings", "corrupt-model", "saturated"}
+_FAULTS = [("saturated", part) for part in ("sgp30", "sht31", "bme680")] + [
     (name, target if target in SENSORS else None)
     for name, kind in KINDS.items()
     if name not in _LEFT_OUT
     for target in kind.targets
+    if target in (*SENSORS, "i2c", "storage", "serial", "button", "battery")
 ]
 
 _HEAP_REPORTER = f"""\
@@ -120,7 +123,7 @@ def soak(days: float = 30, seed: int = 0, on_progress: Callable[[float], None] |
     bench = Bench(
         board, planted_air(seconds, fires_s, seed), "sps30-uart", faults=faults, heap_bytes=HEAP_BYTES
     )
-    files = build_bundle(board, target=UNIX_PORT).image() | {"boot.py": _HEAP_REPORTER.encode()}
+    files = build_bundle(board, _SETTINGS, target=UNIX_PORT).image() | {"boot.py": _HEAP_REPORTER.encode()}
     report = Report(seconds, fires_s, faults)
     judge(stream(bench, files), report, on_progress)
     return report

@@ -24,7 +24,7 @@ def firmware(board="esp32", lineup=None, target=UNIX_PORT, **settings):
 
 
 def air(seconds, fire_at=None):
-    """Simulated. The fire's heat passes the floor after 9 s and its smoke after 24 s; it is gone after 480 s."""
+    """Simulated. The fire's heat passes the floor after 9 s and its smoke after 24 s. It lasts 480 s."""
     whole = planted_air(max(seconds, 1500), [] if fire_at is None else [fire_at])
     return first(whole, seconds)
 

@@ -1,4 +1,4 @@
-"""With each fault active: clean air is quiet, the fault shows, a fire alarms on time, and the node recovers."""
+"""With each fault: clean air is quiet, the fault shows, a fire alarms on time, and the node recovers."""
 
 from functools import cache
 

@@ -23,7 +23,7 @@ def test_an_alarm_and_its_baseline_survive(how):
     _, dropped, restored, released = run.edges("alarm")
     assert dropped == pytest.approx(80, abs=0.1)
     assert restored < 81
-    assert 260 <= released < 400
+    assert 259 < released < 400  # the 60th sample of clean air, at the earliest
 
 
 def test_an_alarm_that_has_ended_stays_ended():
@@ -48,9 +48,8 @@ def test_a_power_cut_at_every_write_leaves_a_node_that_detects():
 
 def with_alarm_model(source):
     files = firmware()
-    config = "from old_config import *\nMODELS = (('own_model.py', %d), None, None)" % zlib.crc32(
-        source.encode()
-    )
+    models = (("own_model.py", zlib.crc32(source.encode())), None, None)
+    config = f"from old_config import *\nMODELS = {models}"
     files["firenose/a/old_config.mpy"] = files.pop("firenose/a/node_config.mpy")
     return files | {"firenose/a/node_config.py": config, "firenose/a/own_model.py": source}
 
