@@ -45,7 +45,8 @@ def sleep(seconds: float) -> None:
     global _first_sleep_ms
     if ticks_diff(ticks_ms(), _deadline) > 0:
         raise OSError(errno.ETIMEDOUT)
-    sleep_ms(_first_sleep_ms or int(seconds * 1000 + 0.9))
+    # One more, as the RP2040 counts the millisecond under way, and a part refuses an early read.
+    sleep_ms((_first_sleep_ms or int(seconds * 1000 + 0.9)) + 1)
     _first_sleep_ms = 0
 
 
@@ -65,6 +66,7 @@ class I2CDevice:
         return self
 
     def __exit__(self, kind: object, error: object, trace: object) -> None:
+        self._bus.failed = error is not None
         if isinstance(error, OSError) and error.errno == errno.ETIMEDOUT:
             self._bus.port = None  # spare the other sensors the same wait
 

@@ -6,15 +6,11 @@ import sys
 from device.platform.portable import sleep_ms
 
 if sys.implementation.name == "circuitpython":
-    import analogio
-    import bitbangio
     import board
     import busio
     import digitalio
     import microcontroller
-    import pwmio
     import supervisor
-    import usb_cdc
     from watchdog import WatchDogMode
 
 if False:  # for the type checker; the compiler drops it
@@ -22,8 +18,9 @@ if False:  # for the type checker; the compiler drops it
     from typing import Any
 
 _I2C_HZ = 100_000  # the SPS30's limit
-_I2C_TIMEOUT_US = 10_000
+_BUS_CLEAR_PULSES = 9  # I2C specification, section 3.1.16
 _RESERVED_ADDRESS = 0x7F
+_REFUSALS = (errno.ENODEV, errno.EIO)
 _UART_BUFFER = 256
 
 _uarts: "dict[str, _Uart]" = {}
@@ -46,6 +43,8 @@ def input_pin(pin: "Any") -> "Callable[[], int]":
 
 
 def tone_pin(pin: "Any", hz: int) -> "Callable[[int], object]":
+    import pwmio
+
     pwm = pwmio.PWMOut(getattr(board, pin), duty_cycle=0, frequency=hz)
 
     def set_on(on: int) -> None:
@@ -56,6 +55,8 @@ def tone_pin(pin: "Any", hz: int) -> "Callable[[int], object]":
 
 def analog_pin(pin: "Any") -> "Callable[[], int]":
     """A reader of millivolts."""
+    import analogio
+
     adc = analogio.AnalogIn(getattr(board, pin))
     full_scale_mv = round(adc.reference_voltage * 1000)
     return lambda: adc.value * full_scale_mv >> 16
@@ -139,6 +140,10 @@ def check_store(name: str) -> None:
 
 def console() -> "Callable[[bytes, int], bool]":
     """A writer of CR LF lines to the REPL's port. Unlike `print`, it never waits for a reader."""
+    try:
+        import usb_cdc
+    except ImportError:  # the chip has no USB, and a UART never fills
+        return lambda buffer, length: sys.stdout.write(buffer[: length - 2].decode() + "\n") > 0
     port = usb_cdc.console
     if port is None:
         return lambda buffer, length: False
@@ -147,38 +152,61 @@ def console() -> "Callable[[bytes, int], bool]":
 
 
 class I2C:
-    """`port` has `writeto` and `readfrom_into`, and is None while the bus is out of use.
-
-    The bus is driven in software, because on the RP2040 `busio` waits a second for a held one.
-    """
+    """`port` has `writeto` and `readfrom_into`, and is None while the bus is out of use."""
 
     def __init__(self, bus: int, sda: "Any", scl: "Any") -> None:
         self._sda = getattr(board, sda)
         self._scl = getattr(board, scl)
-        self._driver: bitbangio.I2C | None = None
+        self._driver: Any = None
         self.port: Any = None
+        self.failed = False  # only `micro.I2C` has a use for it
 
     def revive(self) -> None:
-        """Check the lines, and free them if need be."""
-        self._driver = self._driver or self._open()
-        self.port = self._driver if self._driver and _is_free(self._driver) else None
+        """Open the bus if it is shut. `busio` refuses while a line is low."""
+        if not self._driver:
+            try:
+                self._driver = busio.I2C(self._scl, self._sda, frequency=_I2C_HZ)
+                self._driver.try_lock()
+            except RuntimeError:
+                self._clock_out()
+        self.port = self if self._driver else None
 
-    def _open(self) -> "bitbangio.I2C | None":
-        clock = digitalio.DigitalInOut(self._scl)
-        clock.switch_to_input(digitalio.Pull.UP)
-        is_held = not clock.value
-        clock.deinit()
-        if is_held:  # the driver would raise, and keep the pins
-            return None
-        driver = bitbangio.I2C(self._scl, self._sda, frequency=_I2C_HZ, timeout=_I2C_TIMEOUT_US)
-        driver.try_lock()
-        return driver
+    def writeto(self, address: int, data: bytes) -> None:
+        self._transfer(self._driver.writeto, address, data)
 
+    def readfrom_into(self, address: int, buffer: bytearray) -> None:
+        self._transfer(self._driver.readfrom_into, address, buffer)
 
-def _is_free(driver: "bitbangio.I2C") -> bool:
-    """Only a held data line answers the reserved address, and asking clocks it out: all ones, then a stop."""
-    try:
-        driver.readfrom_into(_RESERVED_ADDRESS, bytearray(1))
-    except OSError as error:
-        return error.errno == errno.ENODEV
-    return False
+    def _transfer(self, method: "Any", address: int, data: "bytes | bytearray") -> None:
+        """A transfer on a held bus takes a second, so ask first, and shut the bus if one did wait."""
+        try:
+            if self._is_free() or self._is_free():  # asking may free it
+                method(address, data)
+                return
+        except OSError as error:
+            if error.errno in _REFUSALS:
+                raise
+            self._driver.deinit()
+            self._driver = None
+        raise OSError(errno.ETIMEDOUT)
+
+    def _is_free(self) -> bool:
+        """Only a held data line answers the reserved address. The RP2040 clocks an empty write by hand."""
+        try:
+            self._driver.writeto(_RESERVED_ADDRESS, b"")
+        except OSError as error:
+            if error.errno not in _REFUSALS:
+                raise
+            return True
+        return False
+
+    def _clock_out(self) -> None:
+        sda, scl = digitalio.DigitalInOut(self._sda), digitalio.DigitalInOut(self._scl)
+        for line in sda, scl:
+            line.switch_to_output(True, digitalio.DriveMode.OPEN_DRAIN)
+        for level in (False, True) * _BUS_CLEAR_PULSES:
+            scl.value = level
+        sda.value = False  # a start, then a stop
+        sda.value = True
+        sda.deinit()
+        scl.deinit()

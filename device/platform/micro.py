@@ -140,20 +140,27 @@ def console() -> "Callable[[bytes, int], bool]":
 
 
 class I2C:
-    """`port` has `writeto` and `readfrom_into`, and is None while the bus is out of use."""
+    """`port` has `writeto` and `readfrom_into`, and is None while the bus is out of use.
+
+    Its user sets `failed` after each transfer.
+    """
 
     def __init__(self, bus: int, sda: "Any", scl: "Any") -> None:
         self._bus = bus
         self._sda = machine.Pin(sda)  # without a mode, a pin stays with its peripheral
         self._scl = machine.Pin(scl)
         self.port: Any = None
+        self.failed = False
+        # Lines that have never read high prove nothing (an emulator's never do), so the bus is tried.
+        # Not on the ESP32, where a transfer on a held bus outlasts its timeout.
+        self._trusts_lines = sys.platform == "esp32"
 
     def revive(self) -> None:
-        """Check the lines, as a transfer on a held bus can outlast its timeout; free them if need be."""
-        sda, scl = self._sda, self._scl
-        if self.port and sda.value() and scl.value():
+        """Check the lines, and free them if need be."""
+        if self.port and (self._is_free() or not (self._trusts_lines or self.failed)):
             return
         self.port = None
+        sda, scl = self._sda, self._scl
         for pin in (sda, scl):
             pin.init(pin.OPEN_DRAIN, pin.PULL_UP, value=1)
         for _ in range(_BUS_CLEAR_PULSES):
@@ -163,5 +170,10 @@ class I2C:
             scl.value(1)
         sda.value(0)  # a start, then a stop
         sda.value(1)
-        if sda.value() and scl.value():
+        if self._is_free() or not self._trusts_lines:
             self.port = machine.I2C(self._bus, sda=sda, scl=scl, freq=_I2C_HZ, timeout=_I2C_TIMEOUT_US)
+
+    def _is_free(self) -> bool:
+        is_free = bool(self._sda.value() and self._scl.value())
+        self._trusts_lines |= is_free
+        return is_free

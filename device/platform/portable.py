@@ -4,6 +4,7 @@ import time
 
 _TICKS_MASK = (1 << 29) - 1  # supervisor.ticks_ms wraps here
 _TICKS_HALF = 1 << 28
+_EARLY_MS = 2  # CircuitPython 9 rounds a sleep down to whole ticks, and counts the one under way
 
 try:
     from supervisor import ticks_ms
@@ -26,4 +27,5 @@ def ticks_diff(later: int, earlier: int) -> int:
 
 
 def sleep_ms(duration_ms: int) -> None:
-    time.sleep(max(duration_ms, 0) / 1000)
+    if duration_ms > 0:
+        time.sleep((duration_ms + _EARLY_MS) / 1000)

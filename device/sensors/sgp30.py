@@ -11,6 +11,7 @@ if False:  # for the type checker; the compiler drops it
 
 _WARM_UP_S = const(16)
 _CHECK_S = const(10)
+_AWAY_S = const(3)
 _HOUR_S = const(3600)
 _BASELINE_DUE_S = const(5400)  # it reads as zero for about an hour after a fresh start
 _CLEAR_DROP_PPB = const(100)
@@ -38,7 +39,7 @@ class Sgp30(Sensor):
         self._climate = ABSENT, ABSENT
         self._running_s = self._hour_s = self._save_at_s = self._cleanest = 0
         self._age_is_known = True
-        self._had_baseline = self._may_have_restarted = False
+        self._had_baseline = self._may_have_restarted = self._was_away = False
 
     def recall(self, stored: "Sequence[int]", power_was_off: bool) -> None:
         for index in range(len(self._keeper.memory)):
@@ -59,6 +60,7 @@ class Sgp30(Sensor):
             self._age(1)
         if self.silent_s and self.error in (MISSING, BUS):
             self._may_have_restarted = True
+            self._was_away |= self.error == MISSING and self.silent_s >= _AWAY_S
         return super().sample()
 
     def measure(self) -> None:
@@ -66,6 +68,7 @@ class Sgp30(Sensor):
         if not (400 <= eco2 <= 60_000 and tvoc <= 60_000):
             raise ValueError
         is_resting, tvoc_before = eco2 == 400 and not tvoc, self.values[TVOC]
+        self._was_away &= is_resting
         if self._running_s == 1:  # the gap tells the screen that 15 s of fixed values follow
             eco2 = tvoc = ABSENT
         raw = ABSENT, ABSENT
@@ -101,7 +104,7 @@ class Sgp30(Sensor):
         self._save_at_s = _HOUR_S if restore and self._age_is_known else _LEARNING_S
         self._running_s = self._cleanest = self.error = 0
         self._climate = ABSENT, ABSENT
-        self._had_baseline = self._may_have_restarted = False
+        self._had_baseline = self._may_have_restarted = self._was_away = False
         self.driver = driver
 
     def _watch_algorithm(self, is_resting: bool, tvoc_before: int, ethanol: int) -> None:
@@ -116,10 +119,11 @@ class Sgp30(Sensor):
         """Whether it lost power. Starting it without need would blind it, and forget what clean air is."""
         if any(self.driver.get_iaq_baseline()):
             self._had_baseline, self._may_have_restarted = True, False
-            return False
+            return self._was_away  # the datasheet does not say what the baseline reads before a start
         if self.silent_s and self.error == BUS:
             return False  # the next measurement will tell
-        return self._had_baseline or self._may_have_restarted or self._running_s > _BASELINE_DUE_S
+        is_overdue = self._running_s > _BASELINE_DUE_S and self.values[TVOC] <= 0
+        return self._had_baseline or self._may_have_restarted or is_overdue
 
     def _save(self) -> None:
         eco2, tvoc = self.driver.get_iaq_baseline()

@@ -15,6 +15,6 @@ class Sht31(Sensor):
 
     def measure(self) -> None:
         celsius, percent = self.driver._read()  # its public properties would each start a conversion
-        if celsius > 125:  # past its range, and long past any alarm: the part has failed
+        if celsius > 126:  # past its range, and long past any alarm: the part has failed
             raise ValueError
         self.publish(round(celsius * 100), round(percent * 100))

@@ -4,7 +4,7 @@ from device.platform import adafruit, const, sleep_ms
 from device.sensors.sps30 import STATUS, Sps30
 
 _ADDRESS = const(0x69)
-_COMMAND_MS = const(20)  # the longest that any of these commands takes
+_COMMAND_MS = const(21)  # these commands take up to 20 ms, and a sleep can end early
 
 # In the order of the actions in `sps30`: the request with its CRCs, then the words that come back
 _COMMANDS = (

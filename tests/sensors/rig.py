@@ -97,12 +97,13 @@ def probe(
     runtime = "circuitpython" if board == "circuitpython" else "micropython"
     wired = load_board("pico" if board == "circuitpython" else board)
     i2c, uart = wired.pins.i2c.as_tuple(), wired.pins.particles.as_tuple()
-    flash = sources(runtime) | {"probe.py": (BOARD_SIDE / "probe.py").read_bytes()} | dict(files)
+    flash = sources(runtime) | {"probe.py": (BOARD_SIDE / "probe.py").read_bytes()}
     if board == "circuitpython":
         flash |= as_circuitpython({"SDA": i2c[1], "SCL": i2c[2], "TX": uart[1], "RX": uart[2]})
         i2c, uart = (0, "SDA", "SCL"), (0, "TX", "RX")
     arguments = fitted, i2c, uart, looks_for, stored, power_was_off, calm_from_s, every_s
     flash["main.py"] = f"import probe\nprobe.run{arguments}"
+    flash |= dict(files)
     events = list(
         headless.stream(Bench(wired, recording, faults=[*map(parse_fault, faults)], **bench), flash)
     )

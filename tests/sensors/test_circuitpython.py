@@ -65,13 +65,17 @@ def pin_numbers(feather):
     return numbers
 
 
-def run_feather(recording, *faults, backend, **options):
+def feather_files(backend):
     feather = load_board("feather_rp2040")
     files = build_bundle(
         feather, lineup=Lineup("home", load_model("mlp"), None, None), backend=backend
     ).image()
-    files |= as_circuitpython(pin_numbers(feather)) | {"main.py": files["code.py"]}
-    return headless.run(Bench(STAND_IN, recording, faults=[*map(parse_fault, faults)]), files, **options)
+    return files | as_circuitpython(pin_numbers(feather)) | {"main.py": files["code.py"]}
+
+
+def run_feather(recording, *faults, backend, **options):
+    bench = Bench(STAND_IN, recording, faults=[*map(parse_fault, faults)])
+    return headless.run(bench, feather_files(backend), **options)
 
 
 def smoulder(start_s, seconds):
@@ -103,6 +107,43 @@ def test_the_whole_firmware_alarms_on_ulab_past_a_tick_wrap_and_an_unread_port()
     assert (last.state, last.cause, last.faults) == ("alarm", "mlp", ())
     assert last.time_s >= 178
     assert len(result.edges("sounder")) > 6
+
+
+# Notes the deepest that the Python stack has been on each call of a device function.
+STACK_GAUGE = b"""
+import builtins, micropython
+base, deepest = micropython.pystack_use(), 0
+def gauge():
+    global deepest
+    if micropython.pystack_use() - base > deepest:
+        deepest = micropython.pystack_use() - base
+        print("stack", deepest)
+builtins.gauge = gauge
+"""
+
+
+def gauged(source):
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.Module):
+            node.body.insert(0, ast.parse("gauge()").body[0])
+    return ast.unparse(tree).encode()
+
+
+def test_the_firmware_fits_circuitpython_9s_python_stack():
+    files = feather_files("ulab")
+    files |= {name: gauged(files[name]) for name in files if "/device/" in name or "/adafruit" in name}
+    files["main.py"] = STACK_GAUGE + files["code.py"]
+    bench = Bench(STAND_IN, smoulder(5, 30), particles="pms5003", presses=[(3, 0.3)])
+    lines = headless.run(bench, files, runtime="wasm").lines
+    assert not parse_line(lines[-1]).faults
+    assert 500 < max(int(line.split()[1]) for line in lines if line.startswith("stack")) < 1536
+
+
+def test_a_chip_without_usb_sends_its_telemetry_to_the_console():
+    files = feather_files("fixed")
+    files["main.py"] = b'import sys\ndel sys.modules["usb_cdc"]\n' + files["code.py"]
+    assert parse_line(headless.run(Bench(STAND_IN, air(5)), files).lines[-1]).state == "normal"
 
 
 def test_an_alarm_survives_a_power_cut_in_nvm():

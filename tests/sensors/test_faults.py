@@ -4,7 +4,7 @@ import pytest
 
 from device import reading as slots
 from device.sensors import NAMES
-from tests.sensors.rig import PARTICLE_KINDS, air, probe
+from tests.sensors.rig import BOARD_SIDE, PARTICLE_KINDS, air, probe
 
 SLOT = {"sgp30": slots.TVOC, "bme680": slots.PRESSURE, "sht31": slots.TEMPERATURE, "particles": slots.PM2_5}
 START_S, END_S, RUN_S = 30, 70, 115
@@ -84,6 +84,30 @@ def test_a_bus_held_low_leaves_the_uart_working(board, start_s):
         assert second.faults == dict.fromkeys(others("particles"), "bus")
     assert_recovers(outcome.seconds, ["particles"])
     assert len(outcome.notes("sgp30", "init")) == 1  # it kept its power, and so its baseline
+
+
+@pytest.mark.parametrize("fault", [f"bus-low@{START_S}-{END_S}", f"bus-stalled@{START_S}"])
+def test_a_held_bus_makes_circuitpython_on_an_esp32_wait_only_once(fault):
+    fake = (BOARD_SIDE / "fake_circuitpython.py").read_text(encoding="utf-8")
+    files = {"fake_circuitpython.py": fake + "_CLOCKS_EMPTY_WRITES = False\n"}
+    seconds = probe(air(RUN_S), fault, board="circuitpython", particles=UART, files=files).seconds
+    late = [second.number for second in seconds if max(second.took_ms) > 400]
+    assert late and late[-1] - late[0] <= 1
+    assert all(second.has(slots.PM2_5) for second in seconds[2:])
+    assert not seconds[-1].faults and seconds[-1].is_fresh(slots.TVOC)
+
+
+# As on an emulated RP2040, whose I2C controller reaches the parts without going through the pins.
+LINES_READ_LOW = """
+import machine
+machine.Pin.value = lambda pin, level=None: 0
+"""
+
+
+def test_lines_that_never_read_high_do_not_keep_a_working_bus_shut():
+    outcome = probe(air(RUN_S), f"unplugged:sht31@{START_S}-{END_S}", files={"boot.py": LINES_READ_LOW})
+    assert outcome.seconds[END_S - 2].faults == {"sht31": "absent"}
+    assert_recovers(outcome.seconds, others("sht31"))
 
 
 @pytest.mark.parametrize("particles", [UART, PMS])

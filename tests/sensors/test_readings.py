@@ -30,6 +30,18 @@ def test_every_part_is_found_and_read(board, particles):
     assert not outcome.notes("sgp30", "off-cadence")
 
 
+EARLY_SLEEP = """
+import time
+time.sleep_ms = lambda duration_ms: time.sleep_us(duration_ms * 1000 - 999)
+"""
+
+
+def test_no_part_is_read_too_soon_when_sleeps_end_early_as_on_the_rp2040():
+    seconds = probe(air(30), files={"boot.py": EARLY_SLEEP}).seconds[2:]
+    assert all(second.is_fresh(slots.RAW_H2) and second.is_fresh(slots.HUMIDITY) for second in seconds)
+    assert not any(second.faults for second in seconds)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_one_sensor_alone_needs_no_other(name):
     others = [other for other in NAMES if other != name]

@@ -74,6 +74,31 @@ def test_a_restart_before_any_baseline_is_seen_by_a_sudden_drop():
     assert probe(air(50), "brownout:sgp30@30").seconds[-1].reading[TVOC] == 120
 
 
+# Where the datasheet is silent, a part may differ from the simulated one.
+QUIRK = """
+import machine
+part = machine.I2C.__init__.__globals__["parts"][0x58]
+part._current_baseline = lambda: %s
+measure = part._air_quality
+if %s:
+    part._air_quality = lambda: None if part.started_us is None else measure()
+"""
+
+
+@pytest.mark.parametrize("refuses_until_started", [False, True])
+@pytest.mark.parametrize("back_s", [40, 41, 42, 43])
+def test_a_replugged_part_is_started_whatever_its_baseline_reads(refuses_until_started, back_s):
+    quirk = QUIRK % ((0x8000, 0x8000), refuses_until_started)
+    outcome = probe(air(70), f"unplugged:sgp30@30-{back_s}", files={"boot.py": quirk})
+    assert len(outcome.notes("sgp30", "init")) == 2
+    assert outcome.seconds[-1].reading[TVOC] == 120
+
+
+def test_a_part_that_senses_gas_is_not_restarted_for_a_late_baseline():
+    outcome = probe(air(2 * HOUR_S), every_s=HOUR_S, files={"boot.py": QUIRK % ((0, 0), False)})
+    assert len(outcome.notes("sgp30", "init")) == 1
+
+
 def test_bad_checksums_do_not_restart_it():
     assert len(probe(air(70), "bad-crc:sgp30@20-50").notes("sgp30", "init")) == 1
 

@@ -11,6 +11,7 @@ import machine
 
 _NVM_FILE = "/nvm"
 _NVM_BYTES = 4096
+_CLOCKS_EMPTY_WRITES = True  # as the RP2040 does, and the ESP32-S3 does not
 _claimed = set()
 
 
@@ -25,6 +26,9 @@ class digitalio:
     class Pull:
         UP = "up"
 
+    class DriveMode:
+        OPEN_DRAIN = machine.Pin.OPEN_DRAIN
+
     class DigitalInOut:
         def __init__(self, pin):
             _claim(pin)
@@ -34,7 +38,7 @@ class digitalio:
             _claimed.remove(self._number)
 
         def switch_to_output(self, value=False, drive_mode=None):
-            self._pin = machine.Pin(self._number, machine.Pin.OUT, value=value)
+            self._pin = machine.Pin(self._number, drive_mode or machine.Pin.OUT, value=value)
 
         def switch_to_input(self, pull=None):
             self._pin = machine.Pin(self._number, machine.Pin.IN, machine.Pin.PULL_UP if pull else None)
@@ -76,45 +80,61 @@ class analogio:
             return self._adc.read_u16()
 
 
-class bitbangio:
+class busio:
     class I2C:
-        def __init__(self, scl, sda, *, frequency=400000, timeout=255):
+        def __init__(self, scl, sda, *, frequency=100000, timeout=255):
             _claim(scl, sda)
-            self._scl, self._sda, self._hz, self._is_locked = scl, sda, frequency, False
+            self._pins, self._is_locked = (scl, sda), False
+            if not all(machine.Pin(pin, machine.Pin.IN).value() for pin in self._pins):
+                self.deinit()
+                raise RuntimeError("No pull up found on SDA or SCL; check your wiring")
+            self._options = {"scl": scl, "sda": sda, "freq": frequency, "timeout": 1_000_000}
+            self._bus = machine.I2C(0, **self._options)
+
+        def deinit(self):
+            self._bus = None
+            for pin in self._pins:
+                _claimed.remove(pin)
 
         def try_lock(self):
             was_free, self._is_locked = not self._is_locked, True
             return was_free
 
-        def writeto(self, address, buffer, *, start=0, end=None):
-            self._transfer("writeto", address, buffer)
-
-        def readfrom_into(self, address, buffer, *, start=0, end=None):
-            if not self._transfer("readfrom_into", address, buffer):
-                buffer[:] = bytes(len(buffer))
-
-        def _transfer(self, method, address, buffer):
-            """It clocks whatever the data line does, and a held line reads as acknowledged zeros."""
+        def scan(self):
             if not self._is_locked:
                 raise RuntimeError("Function requires lock")
-            if not machine.Pin(self._sda).value():
-                clock = machine.Pin(self._scl, machine.Pin.OPEN_DRAIN, value=1)
-                for level in (0, 1) * 9 * (1 + len(buffer)):
-                    clock.value(level)
-                return False
+            return self._bus.scan()
+
+        def writeto(self, address, buffer, *, start=0, end=None):
+            scl, sda = self._pins
+            if buffer or not _CLOCKS_EMPTY_WRITES or machine.Pin(sda).value():
+                self._transfer(self._bus.writeto, address, buffer)
+                return
+            # Clocked by hand, a held data line reads as an acknowledgement.
+            clock = machine.Pin(scl, machine.Pin.OPEN_DRAIN, value=1)
+            for level in (0, 1) * 9:
+                clock.value(level)
+            self._bus = machine.I2C(0, **self._options)
+
+        def readfrom_into(self, address, buffer, *, start=0, end=None):
+            self._transfer(self._bus.readfrom_into, address, buffer)
+
+        def _transfer(self, method, address, buffer):
+            if not self._is_locked:
+                raise RuntimeError("Function requires lock")
             try:
-                getattr(machine.I2C(0, scl=self._scl, sda=self._sda, freq=self._hz), method)(address, buffer)
-            except OSError:
-                raise OSError(errno.ENODEV) from None
-            return True
+                method(address, buffer)
+            except OSError as error:
+                raise OSError(errno.ENODEV if error.errno == errno.EIO else error.errno) from None
 
-
-class busio:
     class UART:
         def __init__(self, tx=None, rx=None, *, baudrate=9600, timeout=1, receiver_buffer_size=64):
             _claim(tx, rx)
             self._options = {"tx": tx, "rx": rx, "rxbuf": receiver_buffer_size, "timeout": timeout * 1000}
             self.baudrate = baudrate
+
+        def deinit(self):
+            _claimed.difference_update((self._options["tx"], self._options["rx"]))
 
         @property
         def baudrate(self):
@@ -158,10 +178,11 @@ class watchdog:
 
     class WatchDogTimer:
         timeout = 0
+        _timer = None
 
         @property
         def mode(self):
-            return watchdog.WatchDogMode.RESET
+            return watchdog.WatchDogMode.RESET if self._timer else None
 
         @mode.setter
         def mode(self, mode):
@@ -226,11 +247,16 @@ class supervisor:
         return (_time.ticks_ms() - 65_000) % 2**29  # it first wraps about 65 s after boot
 
 
+def _sleep(seconds):
+    """CircuitPython 9 rounds down to ticks of 1/1024 s, and counts the one that has already begun."""
+    ticks = round(seconds * 1000) * 1024 // 1000
+    _time.sleep_us(max(0, ticks - 1) * 1_000_000 // 1024)
+
+
 def _install(pins):
     """`pins` maps the names in `board` to the virtual board's numbers."""
     for module in (
         analogio,
-        bitbangio,
         busio,
         digitalio,
         microcontroller,
@@ -241,6 +267,6 @@ def _install(pins):
     ):
         sys.modules[module.__name__] = module
     sys.modules["board"] = type("board", (), pins)
-    sys.modules["time"] = type("time", (), {"sleep": staticmethod(_time.sleep)})
+    sys.modules["time"] = type("time", (), {"sleep": staticmethod(_sleep)})
     sys.modules["machine"] = type("machine", (), {})
-    sys.implementation = type("implementation", (), {"name": "circuitpython"})
+    sys.implementation = type("implementation", (), {"name": "circuitpython", "version": (9, 2, 8)})
