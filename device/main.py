@@ -52,20 +52,26 @@ def _loop(node: "Node") -> None:
         node.status.time_s += 1 + missed_s
 
 
+def _restart(node: "Node | None", error: Exception) -> None:
+    try:
+        from device.prompt import report_crash
+
+        report_crash(node, error)
+    except Exception:  # noqa: BLE001  the restart matters more than the report
+        pass
+    hal.reset()
+
+
 def run() -> None:
     """Detect until Ctrl-C. After any other exception the board restarts."""
     node = None
     try:
-        node = _start()
-        _loop(node)
+        try:
+            node = _start()
+            _loop(node)
+        except Exception as error:  # noqa: BLE001  a detector that waits at the prompt detects nothing
+            _restart(node, error)
     except KeyboardInterrupt:
         from device.prompt import take_over
 
         take_over(node)
-    except Exception as error:  # noqa: BLE001  a detector that waits at the prompt detects nothing
-        try:
-            from device.prompt import report_crash
-
-            report_crash(node, error)
-        finally:
-            hal.reset()
