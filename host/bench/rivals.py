@@ -20,7 +20,7 @@ def loops_source(model: Model) -> str:
     step = StepSource(code, model, Frontend(model.features))
     step_function = function("step", step.lines(), viper=False)
     network = _Network(model, step)
-    lines = [*preamble(model, "loops", code, step), "import math", "import loops", *network.constants]
+    lines = [*preamble(model, code, step), "import math", "import loops", *network.constants]
     return "\n".join(
         [*lines, "def _network():", indent("\n".join(network.lines), "    "), *step_function, ""]
     )

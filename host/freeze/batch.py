@@ -152,7 +152,7 @@ def _tick(program: Program, state: _State, features: Integers) -> Integers:
             case SortStep():
                 result = np.sort(read(step.x))
         tensors.append(result.reshape(len(features), -1))
-    return np.clip((read(program.output) * SCORE_SCALE) >> program.output.fraction, 0, SCORE_SCALE)
+    return np.clip((read(program.output) * program.output_scale) >> program.output.fraction, 0, SCORE_SCALE)
 
 
 def _affine(affine: Affine, x: NDArray) -> Integers:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from textwrap import indent
 
 from host.freeze.feature_source import NETWORK_CALL, StepSource
@@ -11,6 +12,7 @@ from host.freeze.module import provenance
 from host.freeze.network_source import NetworkSource
 from host.graph.model import Model
 
+_LINE_LENGTH = 160
 # Each operator's spelling, and how tightly it binds in C.
 _OPERATORS: dict[type, tuple[str, int]] = {
     ast.Mult: ("*", 5),
@@ -40,7 +42,7 @@ def c_source(model: Model) -> str:
     names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
     variables = sorted({node.id for node in names if isinstance(node.ctx, ast.Store)})
     macro = prefix.upper()
-    lines = [f"//{line}" for line in provenance(model, "c")]
+    lines = [f"//{line}" for line in provenance(model)]
     lines += [f"#ifndef {macro}_WORDS", f"#define {macro}_WORDS {code.memory_size}", "#include <stdint.h>"]
     if program.frontend.baselines:
         lines.append(f"#define {macro}_BASELINES {step.output}")
@@ -53,8 +55,8 @@ def c_source(model: Model) -> str:
     for pool, values in code.pools.items():
         if values:
             lines.append(f"static const int{POOL_BITS[pool]}_t {pool}[]={{{','.join(map(str, values))}}};")
-    lines.append(f"int32_t {','.join(variables)};" + ("" if "hold" in listing else "(void)hold;"))
-    return "\n".join([*lines, *map(_statement, tree.body), "}", "#endif", ""])
+    declarations = f"int32_t {','.join(variables)};" + ("" if "hold" in listing else "(void)hold;")
+    return "\n".join([*lines, *_packed([declarations, *map(_statement, tree.body), "}"]), "#endif", ""])
 
 
 def _statement(node: ast.stmt) -> str:
@@ -65,8 +67,8 @@ def _statement(node: ast.stmt) -> str:
             return f"{_expression(target)}{_OPERATORS[type(operator)][0]}={_expression(value)};"
         case ast.Return(ast.expr() as value):
             return f"return {_expression(value)};"
-        case ast.If(test, [ast.Assign() | ast.Return() as only], []):
-            return f"if({_expression(test)}){_statement(only)}"
+        case ast.If(test, [ast.Assign([ast.Name(name)], value)], []):
+            return f"{name}={_expression(test)}?{_expression(value)}:{name};"
         case ast.If(test, body, otherwise):
             return f"if({_expression(test)}){_block(body)}" + (
                 f"else{_block(otherwise)}" if otherwise else ""
@@ -79,8 +81,18 @@ def _statement(node: ast.stmt) -> str:
 
 
 def _block(body: list[ast.stmt]) -> str:
-    statements = [_statement(node) for node in body]
-    return "{" + ("\n" if sum(map(len, statements)) > 100 else "").join(statements) + "}"
+    return "{" + "\n".join(_packed(map(_statement, body))) + "}"
+
+
+def _packed(statements: Iterable[str]) -> list[str]:
+    """Short statements share a line."""
+    lines: list[str] = []
+    for statement in statements:
+        if lines and len(lines[-1] + statement) <= _LINE_LENGTH:
+            lines[-1] += statement
+        else:
+            lines.append(statement)
+    return lines
 
 
 def _expression(node: ast.expr, outer: int = -1) -> str:
@@ -96,6 +108,8 @@ def _expression(node: ast.expr, outer: int = -1) -> str:
             return f"{_expression(array)}[{_expression(index)}]"
         case ast.BinOp(left, operator, right):
             return _join([left, right], operator, outer)
+        case ast.Compare(ast.Name(name), [ast.Eq()], [ast.Constant(0)]):
+            return f"!{name}"
         case ast.Compare(left, [comparison], [right]):
             return _join([left, right], comparison, outer)
         case ast.BoolOp(logic, values):

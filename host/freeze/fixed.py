@@ -13,4 +13,4 @@ def fixed_source(model: Model, viper: bool) -> str:
     step = StepSource(code, model, program.frontend)
     functions = function("_network", UnrolledNetworkSource(code, program, step).lines(), viper)
     functions += function("step", step.lines(), viper)
-    return "\n".join([*preamble(model, "fixed", code, step), *functions, ""])
+    return "\n".join([*preamble(model, code, step), *functions, ""])

@@ -53,16 +53,8 @@ class Listing:
     def write(self, *lines: str) -> None:
         """Statements that change nothing are left out, and so are brackets round a whole index."""
         for line in lines:
-            indented = "    " * self._depth + re.sub(r"\[\(([^()]*)\)\]", r"[\1]", line)
-            if not re.fullmatch(r"\w+ [+-]= 0", line) and not self._reloads(indented):
-                self._lines.append(indented)
-
-    def _reloads(self, line: str) -> bool:
-        """Whether this only reads back into `a` what the last line stored from it."""
-        stored = re.fullmatch(r"( *)(m\[\d+\]) = a( \+ \d+)?", self._lines[-1] if self._lines else "")
-        return (
-            stored is not None and line == f"{stored[1]}a = {stored[2]}{(stored[3] or '').replace('+', '-')}"
-        )
+            if not re.fullmatch(r"\w+ [+-]= 0|a = a", line):
+                self._lines.append("    " * self._depth + re.sub(r"\[\(([^()]*)\)\]", r"[\1]", line))
 
     def take_lines(self) -> list[str]:
         lines, self._lines = self._lines, []

@@ -11,6 +11,7 @@ from host.freeze.program import (
     GATE_BITS,
     LN_2,
     OWN_STATE,
+    SCORE_SCALE,
     Affine,
     CombineStep,
     CurveStep,
@@ -36,7 +37,7 @@ SMALL_INT = 1 << 30
 STORED_BITS = 29
 
 _OUTPUT_BITS = 16
-_CURVE_DOMAINS = {"sigmoid": (-8, 8), "tanh": (-4, 4), "exp": (-8, 8), "softplus": (-8, 120)}
+_CURVE_DOMAINS = {"sigmoid": (-7, 7), "tanh": (-4, 4), "exp": (-8, 8), "softplus": (-8, 120)}
 
 
 @lru_cache(maxsize=8)
@@ -44,9 +45,12 @@ def lower(model: Model) -> Program:
     frontend = Frontend(model.features)
     low, high = np.array([row.bounds for row in frontend.features]).T
     tensors, steps = [Tensor(FEATURE_BITS, low, high)], []
+    # A closing sigmoid is tabulated straight in thousandths, with no more precision than a score has.
+    last = model.ops[-1] if model.output.tensor == len(model.ops) > 0 else None
+    closing = last if isinstance(last, Curve) and last.name == "sigmoid" else None
     try:
         for op in model.ops:
-            step, tensor = _lower_op(op, tensors, is_last=op is model.ops[-1])
+            step, tensor = _lower_op(op, tensors, is_closing=op is closing)
             _prove(np.maximum(-tensor.low, tensor.high), 1 << STORED_BITS)
             steps.append(step)
             tensors.append(tensor)
@@ -56,10 +60,10 @@ def lower(model: Model) -> Program:
         raise FirenoseError(
             f"{model.name} cannot be frozen: layer {len(steps) + 1} could overflow a board's integers"
         ) from error
-    return Program(model, frontend, tuple(tensors), tuple(steps), output)
+    return Program(model, frontend, tuple(tensors), tuple(steps), output, 1 if closing else SCORE_SCALE)
 
 
-def _lower_op(op: Op, tensors: list[Tensor], is_last: bool) -> tuple[Step, Tensor]:
+def _lower_op(op: Op, tensors: list[Tensor], is_closing: bool) -> tuple[Step, Tensor]:
     x = _operand(op.x, tensors)
     match op:
         case Window():
@@ -74,8 +78,7 @@ def _lower_op(op: Op, tensors: list[Tensor], is_last: bool) -> tuple[Step, Tenso
             return _gru(op, x)
         case Curve():
             x = _operand(op.x, tensors, CURVE_BITS)
-            # The last curve needs no more precision than a score has.
-            table, fraction = _table(op.name, x, *((10, 0.004) if is_last else (15, 0.002)))
+            table, fraction = _table(op.name, x, is_closing)
             return CurveStep(x, table), Tensor(fraction, table.at(x.low), table.at(x.high))
         case Log():
             offset = max(1, round(op.offset * 2.0**x.fraction))
@@ -189,8 +192,9 @@ def _gru(op: Gru, x: Operand) -> tuple[GruStep, Tensor]:
     return GruStep(given, kept, reset_shift, Table(-9 << CURVE_BITS, CURVE_BITS - 3, sigmoid)), state
 
 
-def _table(name: str, x: Operand, bits: int, tolerance: float) -> tuple[Table, int]:
-    """The coarsest table within `tolerance` of the curve's largest value, and its fraction bits."""
+def _table(name: str, x: Operand, in_thousandths: bool) -> tuple[Table, int]:
+    """The coarsest table that follows the curve closely enough, and its fraction bits."""
+    tolerance = 0.004 if in_thousandths else 0.002
     curve, unit = CURVES[name], 2.0**-x.fraction
     low, high = np.clip([x.low.min() * unit, x.high.max() * unit], *_CURVE_DOMAINS[name])
     _prove(np.array(-x.fraction), 1)
@@ -202,7 +206,9 @@ def _table(name: str, x: Operand, bits: int, tolerance: float) -> tuple[Table, i
         error = np.abs(curve(knots[1:] - spacing / 2) - (values[1:] + values[:-1]) / 2).max()
         if error < tolerance * np.clip(np.abs(values).max(), 1, 4):
             break
-    fraction = bits - max(0, math.ceil(math.log2(np.abs(values).max() + 1e-9) - 1e-6))
+    if in_thousandths:
+        return Table(first << step, step, (values * SCORE_SCALE).astype(np.int64)), 0
+    fraction = 15 - max(0, math.ceil(math.log2(np.abs(values).max() + 1e-9) - 1e-6))
     return Table(first << step, step, np.rint(values * 2.0**fraction).astype(np.int64)), fraction
 
 

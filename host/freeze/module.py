@@ -17,20 +17,20 @@ _KNOWN_SECONDS = 16
 _ARRAY_CODES = {"h": ("H", "<u2"), "p": ("i", "<i4")}
 
 
-def provenance(model: Model, backend: str) -> list[str]:
+def provenance(model: Model) -> list[str]:
     """Comment lines. Only plain characters pass, so that a name or a path cannot become code."""
     data = model.card.get("data", "not recorded")
     data = ", ".join(map(str, data)) if isinstance(data, list) else str(data)
     lines = [
-        f"Made by `{model.card.get('command', model.name)}`, then `firenose freeze --backend {backend}`",
+        f"From `{model.card.get('command', model.name)}` by `firenose freeze`",
         f"Data: {data}",
     ]
     return [re.sub(r"[^ -~]|[\\*?]|coding", "_", line)[:300] for line in lines]
 
 
-def preamble(model: Model, backend: str, code: Listing, step: StepSource) -> list[str]:
+def preamble(model: Model, code: Listing, step: StepSource) -> list[str]:
     """The header, the names in device.detect.frozen.FrozenModel, and the constants."""
-    lines = [f"# {line}" for line in provenance(model, backend)]
+    lines = [f"# {line}" for line in provenance(model)]
     lines += [
         "from array import array",
         "",

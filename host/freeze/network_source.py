@@ -1,5 +1,6 @@
 """Prints a program's steps as integer source. host/freeze/batch.py does the same arithmetic in NumPy."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -25,9 +26,24 @@ from host.freeze.program import (
     WindowStep,
 )
 from host.graph.frontend import LOG_BITS, Integers
+from host.graph.model import Model
+from host.graph.ops import Combine, Curve, Dense, Log
 
 # Given the source of a row number, a Dot adds that row's weighted sum to `a`.
 Dot = Callable[[str], None]
+
+
+def _handed_straight_on(model: Model) -> set[int]:
+    """Single values that only the next step reads, and reads first. They need not pass through memory."""
+    views = [op.x for op in model.ops] + [op.y for op in model.ops if isinstance(op, Combine)]
+    readers = Counter(view.tensor for view in [*views, model.output])
+    next_reads = [op.x if isinstance(op, Curve | Log | Combine) else None for op in model.ops[1:]]
+    return {
+        tensor
+        for tensor, (op, view) in enumerate(zip(model.ops, [*next_reads, model.output], strict=True), 1)
+        if isinstance(op, Dense | Curve | Log | Combine) and op.size == readers[tensor] == 1
+        if view and view.tensor == tensor and view.index.size == 1
+    }
 
 
 class NetworkSource:
@@ -36,6 +52,7 @@ class NetworkSource:
     def __init__(self, code: Listing, program: Program, step: StepSource) -> None:
         self.code, self.program, self._step = code, program, step
         self._addresses, self._offsets = [step.features], [step.feature_offset]
+        self._kept_in_a = _handed_straight_on(program.model)
 
     def lines(self) -> list[str]:
         code = self.code
@@ -58,10 +75,12 @@ class NetworkSource:
                     with code.loop("i", len(tensor.low)) as i:
                         self._element(step, i)
                         self.store(i, "a")
-        output = self.program.output
+        output, scale = self.program.output, self.program.output_scale
         with code.loop("i", output.view.index.size) as i:
-            code.write(f"a = {self.load(output, i)}", f"a = a * {SCORE_SCALE} >> {output.fraction}")
-            overshoots = output.high.max() > 1 << output.fraction
+            code.write(f"a = {self.load(output, i)}")
+            if scale > 1:
+                code.write(f"a = a * {scale} >> {output.fraction}")
+            overshoots = output.high.max() * scale >> output.fraction > SCORE_SCALE
             code.clip("a", 0 if output.low.min() < 0 else None, SCORE_SCALE if overshoots else None)
             code.write(f"m[{plus(i, self._step.output)}] = a")
         return code.take_lines()
@@ -70,6 +89,8 @@ class NetworkSource:
         return self._addresses[x.view.tensor] + x.view.index
 
     def read(self, x: Operand, address: str) -> str:
+        if x.view.tensor in self._kept_in_a:
+            return rescaled("a", x.shift)
         return rescaled(f"m[{address}]", x.shift, -self._offsets[x.view.tensor])
 
     def load(self, x: Operand, index: str) -> str:
@@ -77,7 +98,8 @@ class NetworkSource:
 
     def store(self, index: str, value: str) -> None:
         """Write an element of the tensor that the current step makes."""
-        self.code.write(f"m[{plus(index, self._addresses[-1])}] = {plus(value, self._offsets[-1])}")
+        if len(self._addresses) - 1 not in self._kept_in_a:
+            self.code.write(f"m[{plus(index, self._addresses[-1])}] = {plus(value, self._offsets[-1])}")
 
     def row_of(self, x: Operand, position: str) -> tuple[str, Integers]:
         """Where one row of x lies: the source of a base address, and each element's distance from it."""

@@ -143,3 +143,4 @@ class Program:
     tensors: tuple[Tensor, ...]
     steps: tuple[Step, ...]
     output: Operand
+    output_scale: int  # what turns the output into thousandths

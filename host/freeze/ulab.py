@@ -29,7 +29,7 @@ def ulab_source(model: Model) -> str:
     step = StepSource(code, model, Frontend(model.features))
     network = _Network(model, step)
     step_function = function("step", step.lines(), viper=False)
-    lines = preamble(model, "ulab", code, step)
+    lines = preamble(model, code, step)
     lines.insert(lines.index(""), "from ulab import numpy as np")
     body = indent("\n".join(network.lines), "    ")
     return "\n".join([*lines, *network.constants, "", "", "def _network():", body, *step_function, ""])

@@ -181,7 +181,7 @@ def _track_baseline(
     value, gone_s = state.baselines.get(key, (0, 0))
     baseline, seen = np.zeros_like(level), 0
     for start, stop in runs(level > 0):
-        gone_s += np.count_nonzero(~held[seen:start])
+        gone_s += int(np.count_nonzero(~held[seen:start]))
         if not value or gone_s >= FORGET_S:
             value = min(int(level[start]), row.start_below) << row.fraction
         moving = ~held[start:stop] if row.freezes else np.ones(stop - start, bool)

@@ -46,7 +46,7 @@ SPLITS = 5
 STARTS = 4
 BATCH_SIZE = 128
 STEPS_AN_EPOCH = 179  # of the published table's 22,877 training rows
-MIN_SCORE_RANGE = 0.01
+MIN_SCORE_RANGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -138,9 +138,9 @@ def export(network: Network, features: list[Feature]) -> Model:
 
 
 def refuse_collapse(scores: NDArray[np.float64]) -> None:
-    if np.ptp(scores) < MIN_SCORE_RANGE:
+    if np.ptp(scores) < MIN_SCORE_RANGE or np.ptp((scores >= 0.5).astype(int)) == 0:
         raise FirenoseError(
-            f"training collapsed: the network answers {scores.mean():.2f} for every row, so nothing was "
+            f"training collapsed: the network answers about {scores.mean():.2f} for every row, so nothing was "
             "saved. Try another --seed or --scaling log, and check that the labels follow the readings"
         )
 
@@ -210,7 +210,7 @@ def _published_rows() -> tuple[Rows, str, list[str]]:
     channels = dict(zip(CHANNEL_ORDER, table.T, strict=True))
     rows = Rows(readings(Recording("", np.arange(len(table), dtype=float), channels)), label == 1)
     names = [entry.name for entry in public.collection("blattmann")]
-    return rows, "Stefan Blattmann's table with its published label, split by random rows", names
+    return rows, "Blattmann's table", names
 
 
 def _users_rows(job: Job) -> tuple[Rows, str, list[str]]:

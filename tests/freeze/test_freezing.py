@@ -13,6 +13,7 @@ from host.errors import FirenoseError
 from host.freeze import frozen
 from host.freeze.batch import BatchScorer, score
 from host.freeze.c_header import c_source
+from host.freeze.compiler import compile_mpy
 from host.freeze.fixed import fixed_source
 from host.freeze.lowering import lower
 from host.freeze.probe import probe_readings
@@ -105,6 +106,12 @@ def test_the_known_input_finds_damaged_weights_and_keeps_the_baselines():
     assert module.memory[: module.BASELINES] == learned
     module._H = array("H", reversed(module._H))
     assert not passes_known_input(module)
+
+
+def test_the_reference_mlp_is_half_its_published_size():
+    model = load_model("reference-mlp")
+    assert len(c_source(model)) <= 1900
+    assert len(compile_mpy(fixed_source(model, viper=False), "reference_mlp.py")) <= 2000
 
 
 def test_names_and_paths_stay_text_in_generated_code():
