@@ -69,15 +69,17 @@ class Case:
 
 
 def gas_cases() -> Iterator[Case]:
-    fires, host = [_gas_fire(entry) for entry in collection("nazir")], find("tugraz/log_2").recording
+    fires = [_gas_fire(entry) for entry in collection("nazir")]
+    log, house = find("tugraz/log_2"), find("iiith/house")
     yield from fires
     for case in fires:
-        for stretch in remix.clean_stretches(host, case.recording):
-            yield _added(case, stretch, ON_CLEAN_AIR)
+        stretches = [remix.dirtiest_clean_stretch(each.recording, case.recording) for each in (log, house)]
+        for air in *stretches, remix.steady_air(remix.CLEAN_PPB - 1):
+            yield _added(case, air, ON_CLEAN_AIR)
     for case in fires:
-        yield _added(case, remix.stretch_near(host, case.recording, 2000), ON_POLLUTED_AIR)
-    for name in "tugraz/log_2", "iiith/house":
-        yield _background(find(name), GAS_BACKGROUND, "bushfire")
+        yield _added(case, remix.stretch_near(log.recording, case.recording, 2000), ON_POLLUTED_AIR)
+    for entry in log, house:
+        yield _background(entry, GAS_BACKGROUND, "bushfire")
     yield _background(find("tugraz/log_1"), WILD_LOG, "bushfire")
 
 

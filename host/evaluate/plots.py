@@ -37,6 +37,7 @@ _LOGARITHMIC = ("pm2_5", "tvoc_ppb", "eco2_ppm")
 matplotlib.rcParams.update(
     {
         "font.size": 9,
+        "axes.titlesize": 9.5,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "svg.fonttype": "none",

@@ -15,12 +15,17 @@ _RESTING = {"tvoc_ppb": 0, "eco2_ppm": 400}
 _GRID_S = 60
 
 
-def clean_stretches(background: Recording, fire: Recording) -> list[Recording]:
-    """The lowest, the middle and the highest of the long enough stretches that stay under 300 ppb."""
+def dirtiest_clean_stretch(background: Recording, fire: Recording) -> Recording:
+    """Of the long enough stretches that stay under 300 ppb, the one with most gas."""
     windows = _windows(background, fire)
-    clean = np.flatnonzero(windows.max(axis=1) < CLEAN_PPB)
-    ranked = clean[np.argsort(windows[clean].mean(axis=1), kind="stable")]
-    return [_stretch(background, fire, ranked[rank]) for rank in (0, len(ranked) // 2, -1)]
+    return _stretch(
+        background, fire, np.where(windows.max(axis=1) < CLEAN_PPB, windows.mean(axis=1), -1).argmax()
+    )
+
+
+def steady_air(ppb: float) -> Recording:
+    channels = {name: np.full(2, float(value)) for name, value in (_RESTING | {"tvoc_ppb": ppb}).items()}
+    return Recording("steady air", np.arange(2.0), channels)
 
 
 def stretch_near(background: Recording, fire: Recording, ppb: float) -> Recording:
@@ -34,8 +39,8 @@ def add_gas(fire: Recording, background: Recording) -> Recording:
         name: _at(background, name, time_s) + np.pad(fire.channels[name] - resting, (SETTLING_S, 0))
         for name, resting in _RESTING.items()
     }
-    level = np.median(_at(background, "tvoc_ppb", time_s))
-    return Recording(f"{fire.name} on {level:.0f} ppb", time_s, channels)
+    level = _at(background, "tvoc_ppb", time_s).mean()
+    return Recording(f"{fire.name} on {background.name} at {level:.0f} ppb", time_s, channels)
 
 
 def through_lag(fire: Recording) -> Recording:
@@ -59,7 +64,11 @@ def _at(recording: Recording, name: str, time_s: Floats) -> Floats:
 
 
 def _windows(background: Recording, fire: Recording) -> Floats:
-    tvoc = _at(background, "tvoc_ppb", np.arange(0, background.duration_s, _GRID_S))
+    """The highest TVOC of each minute, in windows as long as the fire needs. A gap is infinitely high."""
+    minutes = (background.time_s // _GRID_S).astype(int)
+    tvoc = np.full(minutes[-1] + 1, np.nan)
+    np.fmax.at(tvoc, minutes, background.channels["tvoc_ppb"])
+    tvoc[np.isnan(tvoc)] = np.inf
     return sliding_window_view(tvoc, int(SETTLING_S + fire.duration_s) // _GRID_S + 2)
 
 
