@@ -59,7 +59,9 @@ class StftGru(anomaly.Network):
         cell_key, vae_key, *keys = jax.random.split(key, 2 + len(FILTERS))
         widths = (4 if differences else 2, *FILTERS)
         patch = KERNEL[0] * KERNEL[1]
-        self.blocks = [eqx.nn.Linear(patch * widths[n], widths[n + 1], key=k) for n, k in enumerate(keys)]
+        blocks = [eqx.nn.Linear(patch * widths[n], widths[n + 1], key=k) for n, k in enumerate(keys)]
+        # The spectrogram is never negative, so a filter that starts negative would never fire or learn.
+        self.blocks = jax.tree.map(jnp.abs, blocks)
         self.cell = eqx.nn.GRUCell(FILTERS[-1], UNITS, key=cell_key)
         self.vae = Vae(UNITS, REBUILT * BINS * 2, modes, self.likelihood, vae_key)
         self.differences = differences

@@ -15,10 +15,8 @@ from host.models.layers import export_linear
 Score = Literal["elbo", "reconstruction"]
 
 LATENTS = 2
-HIDDEN = 6
 # Each of these limits also bounds a range that fixed point has to cover.
 POSTERIOR_LIMIT = 4.0
-HIDDEN_LIMIT = 4.0
 RESIDUAL_LIMIT = 4.0
 DIVERGENCE_LIMIT = 64.0
 
@@ -39,8 +37,7 @@ class Vae(eqx.Module):
     """The prior is a mixture of Gaussians; with one mode it is the fixed standard normal."""
 
     posterior: eqx.nn.Linear
-    hidden: eqx.nn.Linear
-    output: eqx.nn.Linear
+    decoder: eqx.nn.Linear  # a hidden layer gained nothing, and its units could all die
     mode_means: Array  # (modes * LATENTS,), flat so that it is neither decayed nor rounded as a weight
     mode_log_variances: Array
     mode_logits: Array  # (modes,)
@@ -49,11 +46,11 @@ class Vae(eqx.Module):
     def __init__(
         self, summary_size: int, target_size: int, modes: int, likelihood: Likelihood, key: Array
     ) -> None:
-        keys = jax.random.split(key, 4)
+        keys = jax.random.split(key, 3)
         self.posterior = eqx.nn.Linear(summary_size, 2 * LATENTS, key=keys[0])
-        self.hidden = eqx.nn.Linear(LATENTS, HIDDEN, key=keys[1])
-        self.output = eqx.nn.Linear(HIDDEN, target_size, key=keys[2])
-        self.mode_means = jax.random.normal(keys[3], (modes * LATENTS,))
+        # Started at full size, it draws such noise that the encoder first learns to fall silent.
+        self.decoder = jax.tree.map(lambda w: w / 16, eqx.nn.Linear(LATENTS, target_size, key=keys[1]))
+        self.mode_means = jax.random.normal(keys[2], (modes * LATENTS,))
         self.mode_log_variances = jnp.zeros(modes * LATENTS)
         self.mode_logits = jnp.zeros(modes)
         self.likelihood = likelihood
@@ -74,9 +71,8 @@ class Vae(eqx.Module):
         """`score` as primitives."""
         limit = POSTERIOR_LIMIT
         posterior = export_linear(graph, self.posterior, summary, -limit, limit)
-        hidden = export_linear(graph, self.hidden, posterior[:LATENTS], 0, HIDDEN_LIMIT)
         noise, low, high = self.likelihood
-        rebuilt = export_linear(graph, self.output, hidden, low, high)
+        rebuilt = export_linear(graph, self.decoder, posterior[:LATENTS], low, high)
         residual = graph.combine(target.reshape(-1), "-", rebuilt, -RESIDUAL_LIMIT, RESIDUAL_LIMIT)
         squares = graph.combine(residual, "*", residual, low=0)
         error = graph.dense(squares, np.full(squares.shape, 0.5 / noise**2))
@@ -89,7 +85,7 @@ class Vae(eqx.Module):
 
     def _error(self, latent: Array, target: Array) -> Array:
         noise, low, high = self.likelihood
-        rebuilt = jnp.clip(self.output(jnp.clip(self.hidden(latent), 0, HIDDEN_LIMIT)), low, high)
+        rebuilt = jnp.clip(self.decoder(latent), low, high)
         return (
             jnp.sum(jnp.clip(target.ravel() - rebuilt, -RESIDUAL_LIMIT, RESIDUAL_LIMIT) ** 2) * 0.5 / noise**2
         )
