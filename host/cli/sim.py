@@ -34,6 +34,7 @@ def sim(
     particles: Annotated[
         str | None, typer.Option(help="The particle sensor: sps30-i2c (default), sps30-uart or pms5003.")
     ] = None,
+    modem: Annotated[str | None, typer.Option(help="The LoRaWAN modem: wio-e5 (default) or rak3172.")] = None,
     without: Annotated[
         list[str] | None, typer.Option(metavar="PART", help="Leave out sgp30, sht31, bme680 or particles.")
     ] = None,
@@ -57,7 +58,8 @@ def sim(
     presses = [(time_s, _PRESS_S) for time_s in press or ()]
     notes: list[str] = []  # held back, so that the port comes first even where stderr joins stdout
     wiring, air = load_board(board), read_recording(recording, column or (), notes.append)
-    bench = Bench(wiring, air, particles, without or (), faults, presses)
+    modem = modem or ("wio-e5" if wiring.pins.modem else None)
+    bench = Bench(wiring, air, particles, without or (), faults, presses, modem=modem)
     notes.append(f"{bench.board.title} with {', '.join(bench.parts) or 'no sensors'}")
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, lambda *_: sys.exit())
@@ -76,6 +78,8 @@ def _show(event: "Event") -> None:
 def _describe(event: "Event") -> str | None:
     if event.kind == "pin" and event.name == "alarm":
         return f"alarm pin {'high' if event.value else 'low'}"
+    if event.kind == "note" and event.name == "modem":
+        return f"modem {event.value}"
     if event.kind == "boot":
         return _BOOTS[event.name]
     if event.kind == "recording":

@@ -10,6 +10,7 @@ from device.settings import LIMITS
 from host.deploy.boards import Board
 from host.deploy.validation import FORMAT, Section, Version, read_toml, validate
 from host.errors import FirenoseError
+from host.links.settings import Links
 
 DEFAULT_PATH = Path("firenose.toml")
 
@@ -28,10 +29,6 @@ class Wiring(Section):
     sounder: Literal["active", "pwm", "none"] = "active"
     sounder_hz: int = Field(default=3000, ge=100, le=10_000)
     battery_divider: float | None = Field(default=None, ge=1, le=20)  # None: no battery is measured
-
-
-class Links(Section):
-    """Each section that is present has a module of its name in device/links."""
 
 
 class Settings(Section):
@@ -55,6 +52,7 @@ class Settings(Section):
 
     def check_against(self, board: Board, sensors: tuple[str, ...]) -> None:
         """Refuse what this node could not do."""
+        self.links.check_against(board)
         if self.wiring.battery_divider and board.pins.battery is None:
             raise FirenoseError(
                 f"wiring.battery_divider is set, but {board.name} has no battery pin: remove it"

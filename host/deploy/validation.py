@@ -35,12 +35,13 @@ def read_toml(path: Path, schema: type[AnySection]) -> AnySection:
         # The parser's own words can quote the text that it stopped at.
         place = str(error).rpartition("(at ")[2].rstrip(")")
         raise FirenoseError(f"{path} is not valid TOML at {place}: check its quotes and brackets") from None
-    return validate(values, schema, str(path))
+    return validate(values, schema, str(path), path.parent)
 
 
-def validate(values: Any, schema: type[AnySection], source: str) -> AnySection:
+def validate(values: Any, schema: type[AnySection], source: str, folder: Path = Path()) -> AnySection:
+    """Paths among the values start at `folder`."""
     try:
-        return schema.model_validate(values)
+        return schema.model_validate(values, context={"folder": folder})
     except ValidationError as error:
         problems = [_describe(problem) for problem in error.errors(include_input=False)]
         raise FirenoseError(f"{source}: {'; '.join(problems)}") from None

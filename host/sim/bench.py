@@ -12,6 +12,7 @@ from host.errors import FirenoseError
 from host.sim.faults import SENSORS, Fault, sensor_name
 
 PARTICLE_SENSORS = ("sps30-i2c", "sps30-uart", "pms5003")
+MODEMS = ("wio-e5", "rak3172")
 
 # A sensor is fitted when the recording has any of these.
 _NEEDS = {
@@ -39,6 +40,7 @@ class Bench:
     battery: Sequence[tuple[float, float]] = ()  # (from when, volts at the ADC pin)
     heap_bytes: int | None = None  # free when main.py starts; objects are twice a 32-bit board's size
     other_addresses: bool = False  # SHT31 at 0x45 and BME680 at 0x76
+    modem: str | None = None
 
     def __post_init__(self) -> None:
         if self.board.runtime != "micropython":
@@ -46,6 +48,10 @@ class Bench:
         if self.particles not in (None, *PARTICLE_SENSORS):
             choices = ", ".join(PARTICLE_SENSORS)
             raise FirenoseError(f"unknown particle sensor {self.particles!r}: choose from {choices}")
+        if self.modem not in (None, *MODEMS):
+            raise FirenoseError(f"unknown modem {self.modem!r}: choose {' or '.join(MODEMS)}")
+        if self.modem and not self.board.pins.modem:
+            raise FirenoseError(f"{self.board.name} has no pins for a modem")
         for name in self.without:
             if sensor_name(name) not in SENSORS:
                 raise FirenoseError(f"cannot leave out {name!r}: choose from {', '.join(SENSORS)}")
@@ -81,5 +87,7 @@ class Bench:
                 f"the fault {fault.kind} is on {fault.target}, which is not fitted: "
                 f"name one that is ({', '.join(self.sensors) or 'none'}), as in {fault.kind}:PART"
             )
+        if not {"modem": self.modem, "wifi": self.board.wifi}.get(fault.target, True):
+            raise FirenoseError(f"the fault {fault.kind} is on the {fault.target}, and this board has none")
         if self.particle_sensor not in _ONLY_ON.get(fault.kind, PARTICLE_SENSORS):
             raise FirenoseError(f"the fault {fault.kind} needs {' or '.join(_ONLY_ON[fault.kind])}")

@@ -42,6 +42,13 @@ KINDS = {
     "tick-wrap": Kind(("clock",), "ticks_ms wraps at START (30 s if that is 0)"),
     "stuck-button": Kind(("button",), "the button stays down"),
     "low-battery": Kind(("battery",), "the battery pin reads 1.5 V instead of 2 V"),
+    "mute": Kind(("modem",), "the LoRaWAN modem neither hears nor answers"),
+    "busy": Kind(("modem",), "the modem answers each join and uplink with busy"),
+    "join-fails": Kind(("modem",), "no join request is accepted"),
+    "no-downlink": Kind(("modem",), "after its join the modem hears nothing, and so no acknowledgement"),
+    "modem-reset": Kind(("modem",), "the modem restarts at START, and has to join again"),
+    "no-wifi": Kind(("wifi",), "the access point is gone"),
+    "no-dns": Kind(("wifi",), "no name is looked up"),
 }
 
 

@@ -74,6 +74,8 @@ def _describe(bench: Bench) -> dict[str, Any]:
         "pins": board.pins.by_role(),
         "gpios": sorted(CHIPS[board.chip].gpios),
         "parts": bench.parts,
+        "modem": bench.modem,
+        "wifi": board.wifi,
         "other_addresses": bench.other_addresses,
         "heap_bytes": bench.heap_bytes,
         "wrap_at_us": wrap_at_us(bench),

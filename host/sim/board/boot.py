@@ -42,10 +42,12 @@ def boot(config_path: str, scope: "dict[str, object]") -> None:
     _roots.append(timeline.Timeline(config["timeline"]))
     timeline.watch("board", _disturb)
     pacer = _pacer(terminal) if terminal else None
+    radio = _radio_modules() if config["wifi"] and sys.platform != "webassembly" else {}
     storage, port = _mount(config), Port(bool(terminal))
     if not terminal:
         _stop_at(config["over_at_us"])
     system = _replace_modules(System(port, config["family"], config["machine"]))
+    sys.modules.update(radio)
     if config["heap_bytes"]:
         heap.cap(config["heap_bytes"])
 
@@ -83,6 +85,16 @@ def _fit_parts(config: "dict[str, Any]") -> None:
         else:
             device = _UART_PARTS[name]()
             uart.connect("particles", device.NAME, device)
+    if config["modem"]:
+        from .parts.modems import MODEMS
+
+        uart.connect("modem", "modem", MODEMS[config["modem"]]())
+
+
+def _radio_modules() -> "dict[str, Any]":
+    from . import network, sockets
+
+    return {"network": network, "socket": sockets}
 
 
 def _stop_at(over_us: int) -> None:

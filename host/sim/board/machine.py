@@ -17,6 +17,12 @@ SOFT_RESET = 5
 _CAUSES = {"power": PWRON_RESET, "reset": HARD_RESET, "watchdog": WDT_RESET, "soft": SOFT_RESET}
 
 
+class RTC:
+    def datetime(self, date: "tuple[int, ...]") -> None:
+        """Only reported: TLS goes by the computer's clock."""
+        emit("note", "rtc", "%04d-%02d-%02d %02d:%02d:%02d" % (date[:3] + date[4:7]))
+
+
 def reset() -> None:
     power.end("reset")
 

@@ -1,0 +1,56 @@
+"""RAKwireless's RAK3172 with RUI3 firmware. In its low-power mode it sleeps by itself after each command."""
+
+from binascii import hexlify
+
+from device.links.lorawan.modem import ACKNOWLEDGED, BUSY, NOT_JOINED, RADIO_S, SENT, TOO_LONG, Modem
+from device.links.lorawan.payload import PORT
+
+if False:  # for the type checker; the compiler drops it
+    from device.links.link import Steps
+
+_BANDS = {"IN865": 3, "EU868": 4, "US915": 5, "AU915": 6, "KR920": 7, "AS923": 8}
+_REFUSED = b"AT_"  # starts every status but OK
+
+
+class Rak3172(Modem):
+    BAUD = 115_200
+
+    def set_up(self) -> "Steps":
+        settings = self.settings
+        for command in (
+            "NWM=1",  # a change restarts the modem, and this is then tried again
+            "NJM=1",
+            "CLASS=A",
+            "BAND=%d" % _BANDS[settings["region"]],
+            self.sub_band and "MASK=%04X" % (1 << self.sub_band - 1),
+            "DEVEUI=" + settings["dev_eui"],
+            "APPEUI=" + settings["join_eui"],
+            "APPKEY=" + settings["app_key"],
+            "ADR=0",
+            "RETY=0",  # the node retries, with fresh readings
+            "LPM=1",
+        ):
+            if command and not (yield from self._set(command)):
+                return False
+        return True
+
+    def set_data_rate(self, data_rate: int) -> "Steps":
+        return (yield from self._set("DR=%d" % data_rate))
+
+    def join(self) -> "Steps":
+        reply = yield from self.ask("AT+JOIN=1:0:10:0", (b"+EVT:JOIN", _REFUSED), RADIO_S)
+        return b"+EVT:JOINED" in reply
+
+    def send(self, payload: bytes, confirmed: bool) -> "Steps":
+        if not (yield from self._set("CFM=%d" % confirmed)):
+            return BUSY
+        command = "AT+SEND=%d:%s" % (PORT, hexlify(payload).decode())
+        reply = yield from self.ask(command, (b"CONFIRMED_" if confirmed else b"TX_DONE", _REFUSED), RADIO_S)
+        if b"AT_PARAM_ERROR" in reply:
+            return TOO_LONG
+        if _REFUSED in reply:
+            return NOT_JOINED if b"AT_NO_NETWORK" in reply else BUSY
+        return ACKNOWLEDGED if b"CONFIRMED_OK" in reply else SENT
+
+    def _set(self, command: str) -> "Steps":
+        return _REFUSED not in (yield from self.ask("AT+" + command, (b"OK", _REFUSED)))
