@@ -77,6 +77,7 @@ class I2CDevice:
         self._port().readfrom_into(self._address, buffer)
 
     def _port(self) -> "Any":
-        if not self._bus.port:
+        if not self._bus.port or self._bus.is_held():  # a transfer could then wait a second
+            self._bus.port = None
             raise OSError(errno.EIO)
         return self._bus.port

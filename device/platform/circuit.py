@@ -20,7 +20,6 @@ if False:  # for the type checker; the compiler drops it
 _I2C_HZ = 100_000  # the SPS30's limit
 _BUS_CLEAR_PULSES = 9  # I2C specification, section 3.1.16
 _RESERVED_ADDRESS = 0x7F
-_REFUSALS = (errno.ENODEV, errno.EIO)
 _UART_BUFFER = 256
 
 _uarts: "dict[str, _Uart]" = {}
@@ -158,47 +157,36 @@ class I2C:
         self._sda = getattr(board, sda)
         self._scl = getattr(board, scl)
         self._driver: Any = None
+        self._clocks_itself = False
         self.port: Any = None
         self.failed = False  # only `micro.I2C` has a use for it
 
     def revive(self) -> None:
-        """Open the bus if it is shut. `busio` refuses while a line is low."""
+        """Start again after a transfer has timed out. `busio` refuses to open while a line is low."""
+        if self._driver and not (self.port or self._clocks_itself):
+            self._driver.deinit()
+            self._driver = None
         if not self._driver:
             try:
                 self._driver = busio.I2C(self._scl, self._sda, frequency=_I2C_HZ)
                 self._driver.try_lock()
             except RuntimeError:
                 self._clock_out()
-        self.port = self if self._driver else None
+        self.port = self._driver
 
-    def writeto(self, address: int, data: bytes) -> None:
-        self._transfer(self._driver.writeto, address, data)
+    def is_held(self) -> bool:
+        """Only a held data line answers the reserved address.
 
-    def readfrom_into(self, address: int, buffer: bytearray) -> None:
-        self._transfer(self._driver.readfrom_into, address, buffer)
-
-    def _transfer(self, method: "Any", address: int, data: "bytes | bytearray") -> None:
-        """A transfer on a held bus takes a second, so ask first, and shut the bus if one did wait."""
+        The RP2040 clocks an empty write by hand, so that asking takes no time and may free the line.
+        """
+        self._clocks_itself = False
         try:
-            if self._is_free() or self._is_free():  # asking may free it
-                method(address, data)
-                return
+            for _ in range(2):
+                self._driver.writeto(_RESERVED_ADDRESS, b"")
         except OSError as error:
-            if error.errno in _REFUSALS:
-                raise
-            self._driver.deinit()
-            self._driver = None
-        raise OSError(errno.ETIMEDOUT)
-
-    def _is_free(self) -> bool:
-        """Only a held data line answers the reserved address. The RP2040 clocks an empty write by hand."""
-        try:
-            self._driver.writeto(_RESERVED_ADDRESS, b"")
-        except OSError as error:
-            if error.errno not in _REFUSALS:
-                raise
-            return True
-        return False
+            return error.errno not in (errno.ENODEV, errno.EIO)
+        self._clocks_itself = True
+        return True
 
     def _clock_out(self) -> None:
         sda, scl = digitalio.DigitalInOut(self._sda), digitalio.DigitalInOut(self._scl)

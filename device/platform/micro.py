@@ -173,6 +173,9 @@ class I2C:
         if self._is_free() or not self._trusts_lines:
             self.port = machine.I2C(self._bus, sda=sda, scl=scl, freq=_I2C_HZ, timeout=_I2C_TIMEOUT_US)
 
+    def is_held(self) -> bool:
+        return self._trusts_lines and not self._is_free()
+
     def _is_free(self) -> bool:
         is_free = bool(self._sda.value() and self._scl.value())
         self._trusts_lines |= is_free

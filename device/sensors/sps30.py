@@ -41,6 +41,7 @@ def hundredths(values: "tuple[float, ...]") -> "list[int]":
 
 
 class Sps30:
+    MAY_ANSWER_LATE = True
     cleaning_in_s = _FIRST_CLEANING_S
 
     def __init__(self, sensor: "Sensor") -> None:
@@ -60,7 +61,7 @@ class Sps30:
         try:
             self._read_version()
         except OSError as error:
-            if error.errno != errno.ETIMEDOUT:  # a late answer shows that it is there
+            if not (self.MAY_ANSWER_LATE and error.errno == errno.ETIMEDOUT):  # which shows it is there
                 raise
         is_new, self._is_new = self._is_new, False
         # Other firmware may have left it sending integers; a long silence may be a hang.

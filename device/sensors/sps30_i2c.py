@@ -41,6 +41,8 @@ def checked_words(reply: "bytes | bytearray") -> bytes:
 
 
 class Sps30I2c(Sps30):
+    MAY_ANSWER_LATE = False  # here a timeout means a held bus, and the search must go on to the UART
+
     def command(self, action: int) -> bytes:
         command = _COMMANDS[action]
         reply = checked_words(self._exchange(command[:-1], command[-1], _COMMAND_MS))

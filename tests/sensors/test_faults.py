@@ -69,14 +69,14 @@ def test_a_part_that_restarts_unseen(name, particles):
     assert_recovers(seconds, NAMES)
 
 
-@pytest.mark.parametrize("board", ["pico", "circuitpython"])
+@pytest.mark.parametrize("board", ["pico", "esp32", "circuitpython"])
 def test_a_stalled_bus_is_clocked_out_within_a_second(board):
     seconds = probe(air(45), "bus-stalled@30", board=board).seconds
     assert sum(not second.is_fresh(slots.TVOC) for second in seconds[1:]) <= 1
     assert_recovers(seconds, NAMES)
 
 
-@pytest.mark.parametrize("board", ["pico", "circuitpython"])
+@pytest.mark.parametrize("board", ["pico", "esp32", "circuitpython"])
 @pytest.mark.parametrize("start_s", [0, START_S])
 def test_a_bus_held_low_leaves_the_uart_working(board, start_s):
     outcome = probe(air(RUN_S), f"bus-low@{start_s}-{END_S}", board=board, particles=UART)
@@ -95,6 +95,10 @@ def test_a_held_bus_makes_circuitpython_on_an_esp32_wait_only_once(fault):
     assert late and late[-1] - late[0] <= 1
     assert all(second.has(slots.PM2_5) for second in seconds[2:])
     assert not seconds[-1].faults and seconds[-1].is_fresh(slots.TVOC)
+
+
+def test_a_held_bus_is_not_taken_for_a_slow_sps30():
+    assert probe(air(20), "bus-low", fitted=("particles",), particles=PMS).seconds[-1].has(slots.PM2_5)
 
 
 # As on an emulated RP2040, whose I2C controller reaches the parts without going through the pins.

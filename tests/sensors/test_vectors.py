@@ -38,6 +38,8 @@ class Bus:
         self.port = self
     def revive(self):
         pass
+    def is_held(self):
+        return False
     def writeto(self, address, data):
         sent.append(bytes(data).hex())
     def readfrom_into(self, address, buffer):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .parts.part import I2cPart
 
 _GENERAL_CALL = 0
+_ESP32_HELD_US = 1_000_000  # a write of data can wait this long, whatever `timeout` says
 _RP2_DEFAULT_PINS = ((4, 5), (6, 7))
 _ESP32_DEFAULT_PINS = ((19, 18), (26, 25))
 
@@ -81,7 +82,7 @@ class I2C:
         """Clock out the address and `count` bytes, and return the part that can follow them."""
         has_pins = pads.peripheral_has(self._sda) and pads.peripheral_has(self._scl)
         if not has_pins or (self._is_wired and pads.sda_is_held()):
-            clock.spend(self._timeout_us)
+            clock.spend(_ESP32_HELD_US if count and wiring.family == "esp32" else self._timeout_us)
             raise OSError(errno.ETIMEDOUT)
         clock.spend((count * 9 + 11) * 1_000_000 // self._hz)
         part = parts.get(address)
