@@ -119,9 +119,15 @@ def soak(days: float = 30, seed: int = 0, on_progress: Callable[[float], None] |
     fires_s = [start + int(random.integers(1800)) for start in starts]
     faults = _random_faults(seconds, random)
     board = load_board("esp32")
+    presses = [(30.7, 0.2)]  # a self-test, so that its code is loaded before the heap is measured
     # On its own UART, the particle sensor can still see a fire while the I2C bus is held.
     bench = Bench(
-        board, planted_air(seconds, fires_s, seed), "sps30-uart", faults=faults, heap_bytes=HEAP_BYTES
+        board,
+        planted_air(seconds, fires_s, seed),
+        "sps30-uart",
+        faults=faults,
+        presses=presses,
+        heap_bytes=HEAP_BYTES,
     )
     files = build_bundle(board, _SETTINGS, target=UNIX_PORT).image() | {"boot.py": _HEAP_REPORTER.encode()}
     report = Report(seconds, fires_s, faults)

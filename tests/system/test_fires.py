@@ -63,7 +63,13 @@ def test_real_smoke_raises_the_pin_and_quiet_air_does_not_wherever_it_is(name, f
     if name.endswith("smoke-b"):
         assert run.cause == "mlp"
     for place in (850.0, 1000), (1013.0, 0):
-        assert flashed(elsewhere(recording, *place)).rises == pytest.approx(run.rises, abs=0.2)
+        moved = flashed(elsewhere(first(recording, 5000), *place))
+        assert moved.rises == pytest.approx(run.rises, abs=0.2)
+        assert scores(moved) == pytest.approx(scores(run)[: len(moved.samples)], abs=0.02)
+
+
+def scores(run, model="mlp"):
+    return [sample.scores[model] or 0 for sample in run.samples]
 
 
 def smoulder():
@@ -116,9 +122,9 @@ def test_the_reference_model_scores_inside_the_loop_as_in_replay(backend, data_d
     lineup = shipped()._replace(alarm=load_model("reference-mlp"), warning=None, classifier=None)
     recording = first(real("blattmann/quiet", data_dir), 300)
     run = run_on(backend, recording, lineup)
-    scores = [sample.scores["reference-mlp"] for sample in run.samples[30:]]
+    on_board = scores(run, "reference-mlp")[30:]
     expected = replay(recording, lineup.profile, lineup.alarm).scores[30:] / 1000
-    assert np.median(np.abs(scores - expected[: len(scores)])) < 0.02
+    assert np.median(np.abs(on_board - expected[: len(on_board)])) < 0.02
 
 
 def test_real_smoke_raises_the_pin_on_ulab(data_dir):

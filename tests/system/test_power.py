@@ -5,6 +5,7 @@ from itertools import count
 
 import pytest
 
+from device.envelope import seal
 from host.sim import soak
 from host.sim.events import Event
 from tests.system.desk import Run, adding, air, firmware
@@ -101,3 +102,12 @@ def test_the_soak_notices_what_it_looks_for():
     report = soak.Report(40, [30], [])
     soak.judge(lines + heap + others, report)
     assert len(report.problems()) == 6
+
+
+def test_the_sgp30_gets_its_baseline_back_after_each_kind_of_restart():
+    chip = 0x0148_5A3C  # from the simulated part's serial number
+    stored = {"sgp30": [chip, 36865, 36866, 0], "detector": [1, 0], "sequence": 1, "boot": 0, "events": ""}
+    files = firmware() | {"firenose/state.1": seal(stored)}
+    run = Run(air(60), files, resets=[20], power_cuts=[40])
+    restored = [event.value for event in run.events if str(event.value).startswith("baseline")]
+    assert restored == ["baseline eco2=36865 tvoc=36866"] * 3
