@@ -91,7 +91,10 @@ def own_channels(features: Sequence[Feature]) -> list[str]:
 def event_threshold(feature: Feature) -> float:
     if not (feature.baseline and own_channels([feature])):
         return math.inf
-    return NOTABLE if feature.baseline.freezes else SPIKE
+    if not feature.baseline.freezes:
+        return SPIKE
+    # Sun, heating and a sensor's own heater move these further than they move smoke or gas.
+    return 2 * NOTABLE if feature.level in (_TEMPERATURE, _HUMIDITY) else NOTABLE
 
 
 def inputs_for(channels: Collection[str]) -> Inputs:

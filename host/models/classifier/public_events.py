@@ -26,6 +26,8 @@ def simulated_events(inputs: Inputs, seed: int | None) -> list[LabelledEvent]:
         for number in range(first, first + count):
             scenario = simulate(kind, number, SCENARIO_S, ONSET_S, panel=inputs == "panel")
             recording = _as_nist_logs(scenario.recording) if inputs == "panel" else scenario.recording
+            if (inputs, kind) == ("node", "flaming") and seed is not None and number % 3 == 0:
+                recording = _in_damp_gusts(recording, number)
             found, name = trace(features, recording), recording.name
             if len(ticks := _event_ticks(found, ONSET_S, (scenario.end_s or 0) + AFTERMATH_S)):
                 events.append(LabelledEvent(name, name, CLASSES.index(kind), found.windows(ticks)))
@@ -56,6 +58,17 @@ def _phases(entry: public.PublicRecording, found: Trace) -> Iterator[tuple[str, 
 def _event_ticks(found: Trace, start_s: float, stop_s: float) -> Ticks:
     ticks = np.concatenate([np.zeros(0, np.int64), *found.events()])
     return ticks[(start_s <= ticks * PERIOD_S) & (ticks * PERIOD_S < stop_s)]
+
+
+def _in_damp_gusts(fire: Recording, seed: int) -> Recording:
+    """Simulated fires only grow. Real smoke also comes in gusts, as damp as steam, and is still a fire."""
+    random = np.random.default_rng(seed)
+    knots_s = np.arange(ONSET_S, SCENARIO_S, random.uniform(15, 60))
+    stages_s = np.append(ONSET_S, ONSET_S + random.uniform(0, 300, len(knots_s) - 1))
+    rows = np.where(fire.time_s < ONSET_S, fire.time_s, np.interp(fire.time_s, knots_s, stages_s)).astype(int)
+    damp = simulate("steam", seed, SCENARIO_S, ONSET_S).recording.channels["humidity_pct"]
+    channels = fire.channels | {"humidity_pct": damp}
+    return Recording(fire.name, fire.time_s, {name: values[rows] for name, values in channels.items()})
 
 
 def _as_nist_logs(recording: Recording) -> Recording:
