@@ -8,7 +8,7 @@ from host.freeze.c_header import c_source
 from host.freeze.compiler import compile_mpy
 from host.freeze.fixed import fixed_source
 from host.graph.store import load_model
-from host.node import footprint
+from host.node.footprint import bytes_to_pin, heap_bytes
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,12 @@ def judge(rows: list[Row], timings: list[Timing]) -> list[Target]:
         ),
         _at_most(
             "Reading to pin, fixed, every model: bytes allocated",
-            max(map(footprint.bytes_to_pin, SHIPPED)),
+            max(map(bytes_to_pin, SHIPPED)),
             0,
         ),
         _at_most("reference-mlp: bytes of C header", len(c_source(reference)), 1900),
         _at_most("reference-mlp: bytes of bytecode .mpy", len(bytecode), 2000),
-        _at_most("home firmware: bytes of 32-bit heap", footprint.heap_bytes(), 64_000),
+        _at_most("home firmware: bytes of 32-bit heap", heap_bytes(), 64_000),
         _at_most("Replay, home: seconds for a day", day.seconds, 5),
         _at_most("Replay, home: ten days' time over one day's", ten_days.seconds / day.seconds, 10),
         _at_most("Replay, home: ten days' memory over one day's", ten_days.peak_mb / day.peak_mb, 10),
