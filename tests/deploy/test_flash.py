@@ -29,6 +29,7 @@ from host.deploy.stream import steady_sample
 from host.errors import FirenoseError
 from host.node.telemetry import parse_line
 from host.sim.bench import Bench
+from host.sim.faults import parse_fault
 from host.sim.headless import run
 from host.sim.image import read_image
 from host.sim.virtual import VirtualBoard
@@ -205,6 +206,11 @@ def test_doctor_finds_sensors_on_a_blank_board(particles, found):
     for expected in found, "MicroPython 1.", "fixed (viper)", "SGP30      found at 0x58", "not installed":
         assert expected in report
     assert "SHT31      missing: check SDA to GPIO21, SCL to GPIO22" in report
+
+
+def test_doctor_names_a_held_bus():
+    with virtual({}, load_board("esp32"), faults=[parse_fault("bus-low")]) as board:
+        assert "a line is held low" in "\n".join(examine(Port(board.port), None))
 
 
 def test_doctor_leaves_a_detector_running():

@@ -26,6 +26,9 @@ else:
     from machine import I2C, UART, Pin
 
     def scan(number: int, sda: "Any", scl: "Any") -> "list[int]":
+        # On a held bus a Pico would find a part at every address, and an ESP32 would outlast its watchdog.
+        if not all(Pin(pin, Pin.IN, Pin.PULL_UP).value() for pin in (sda, scl)):
+            raise OSError("a line is held low")
         return I2C(number, sda=Pin(sda), scl=Pin(scl), freq=_I2C_HZ).scan()
 
     def open_uart(number: int, tx: "Any", rx: "Any", baud: int) -> "Any":
