@@ -37,7 +37,7 @@ def train(
     ] = None,
     prior: Annotated[str | None, Option(help="Anomaly models: plain or mixture.")] = None,
     modes: Annotated[int | None, Option(help="Anomaly models: Gaussians in a mixture prior.")] = None,
-    score: Annotated[str | None, Option(help="Anomaly models: elbo or reconstruction.")] = None,
+    score: Annotated[str | None, Option(help="Anomaly models: reconstruction or elbo.")] = None,
     episodes_per_day: Rate = None,
     differences: Annotated[
         bool | None, Option("--differences", help="stft-gru: add first differences as channels.")

@@ -34,7 +34,7 @@ class Options:
     steps: PositiveInt = 1000
     prior: Literal["plain", "mixture"] = "plain"
     modes: Annotated[int, Field(ge=2, le=8)] = 3
-    score: Score = "elbo"
+    score: Score = "reconstruction"  # as early as the ELBO, in less memory
     episodes_per_day: Annotated[float, Field(gt=0, le=48)] = 0.1
 
     @property

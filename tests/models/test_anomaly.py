@@ -1,5 +1,6 @@
 import pytest
 
+from host.bench.native import native_heap_bytes
 from host.data import public
 from host.errors import FirenoseError
 from host.evaluate.replay import replay
@@ -63,8 +64,8 @@ class TestOnTheUsersAir:
     @pytest.mark.parametrize(
         ("name", "options"),
         [
-            ("gru-vae", {"scaling": "iqr", "prior": "mixture"}),
-            ("stft-gru", {"differences": True, "score": "reconstruction"}),
+            ("gru-vae", {"scaling": "iqr", "prior": "mixture", "score": "elbo"}),
+            ("stft-gru", {"differences": True, "score": "elbo"}),
         ],
     )
     def test_other_options_train_freeze_and_ignore_flat_or_falling_gas(self, air, tmp_path, name, options):
@@ -103,3 +104,8 @@ class TestOnTheUsersAir:
 def test_unusable_files_are_refused(air, tmp_path, seconds, corners, message):
     with pytest.raises(FirenoseError, match=message):
         registry.train("gru-vae", [air.file(tmp_path / "log.csv", seconds, **corners)])
+
+
+@pytest.mark.parametrize("arch", ["armv6m", "xtensawin"])
+def test_the_hybrid_fits_16_kb_of_a_32_bit_heap(arch):
+    assert native_heap_bytes(freeze(load_model("stft-gru")).source, arch) <= 16_000
