@@ -52,6 +52,8 @@ class Node:
         reset_cause = hal.reset_cause()
         journal.log(0, "boot " + reset_cause)
         self._load(stored.get("detector", ()))
+        status.untold = stored.get("untold", {})
+        self._saved_untold = len(status.untold)
         status.state = self.detector.state
         self.signals = Signals(wiring, status)
         self._start_extras()  # a radio can take a second to start, so a restored alarm's pin comes first
@@ -113,7 +115,7 @@ class Node:
         self._log_changes()
         line = telemetry(status, self.measured)
         self._send(line, len(line))
-        if self.journal.is_due() or self.sensors.memory_changed:
+        if self.journal.is_due() or self.sensors.memory_changed or len(status.untold) < self._saved_untold:
             self.save()
         if status.testing:
             from device.self_test import step
@@ -213,4 +215,6 @@ class Node:
 
     def save(self) -> None:
         self.sensors.memory_changed = False
-        self.journal.write({"detector": memory.save(self.detector), "sgp30": list(self.sensors.memory)})
+        self._saved_untold = len(self.status.untold)
+        record = {"detector": memory.save(self.detector), "sgp30": list(self.sensors.memory)}
+        self.journal.write(dict(record, untold=self.status.untold))

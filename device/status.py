@@ -19,3 +19,4 @@ class Status:
         self.event_class: str | None = None
         self.confidence = 0  # thousandths
         self.verifying = False
+        self.untold: dict[str, str] = {}  # by link, its note of an alarm that it has yet to deliver; stored

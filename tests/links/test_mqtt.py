@@ -72,6 +72,17 @@ def test_an_outage_delays_nothing_and_the_alarm_that_it_hid_is_told_afterwards(b
     assert retained["time_s"] - retained["last_alarm_age_s"] == alarm["time_s"]
 
 
+def test_an_untold_alarm_outlasts_a_restart_and_is_told_once(broker):
+    subscriber, faults = broker.start().subscribe(), ["no-wifi@20-160", "mute@20-160"]
+    run = Run(BRIEF_SMOKE, broker.settings() | lorawan(), faults=faults, resets=[150, 220])
+    until(lambda: subscriber.on("availability").count("offline") == 3)
+    (alarm,) = (report for report in subscriber.reports if report["state"] == "alarm")
+    assert (alarm["cause"], alarm["before_restart"]) == (run.timed[60][1].cause, True)
+    ((sent_s, uplink),) = run.notes("modem", "uplink SF10 port 1 confirmed")
+    assert 160 < sent_s < 220
+    assert decode([uplink.split()[-1]])[0]["data"].items() >= {"state": "alarm", "ended": True}.items()
+
+
 def test_an_alarm_tries_a_broker_that_has_come_back_without_waiting_out_the_pause(broker):
     subscribers = []
     Run(smoke(110, 100), broker.settings(), {99: lambda: subscribers.append(broker.start().subscribe())})

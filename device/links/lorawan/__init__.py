@@ -1,5 +1,7 @@
 """LoRaWAN class A with OTAA, through an AT modem."""
 
+from binascii import hexlify, unhexlify
+
 from device.links.link import Link
 from device.links.lorawan.modem import ACKNOWLEDGED, BUSY, NOT_JOINED, SENT, TOO_LONG, Modem
 from device.links.lorawan.schedule import Schedule
@@ -32,12 +34,19 @@ class LoRaWan(Link):
         super().__init__()
         self._modem = _driver(settings["modem"])(self, settings, wiring["modem"])
         self._schedule = Schedule(settings["spreading_factor"], settings["dev_eui"])
+        self._is_new = True
         self._is_set_up = self._is_joined = False
         self._silences = self._refusals = self._failed_joins = self._busy_replies = self._misfits = 0
         self._join_tried_s = self._join_due_s = -1
 
     def watch(self, status: "Status") -> None:
-        self._schedule.watch(status)
+        schedule, untold = self._schedule, status.untold.pop("lorawan", None)
+        if untold and self._is_new:
+            schedule.alarm = unhexlify(untold)
+        self._is_new = False
+        schedule.watch(status)
+        if schedule.alarm:
+            status.untold["lorawan"] = hexlify(schedule.alarm).decode()
         self.fault = self._diagnose()
 
     def _diagnose(self) -> "str | None":

@@ -28,12 +28,24 @@ class Reports:
         self._details: object = None
 
     def watch(self, status: "Status") -> None:
+        cause = status.untold.pop("mqtt", None)
+        if cause is not None and self._details is None and status.state != ALARM:
+            self._recall(status, cause)
         details = status.hushed, status.low_battery, status.faults, status.event_class
         if details != self._details:
             self._details = details
             self.refresh()
-        if status.state == self._state:
-            return
+        if status.state != self._state:
+            self._note_change(status)
+        if self.backlog and any(report["state"] == "alarm" for report in self.backlog):
+            status.untold["mqtt"] = self._alarm_cause or ""
+
+    def _recall(self, status: "Status", cause: str) -> None:
+        """An alarm that was over, and still untold, when the board restarted."""
+        self.alarms, self._alarm_cause = 1, cause
+        self.backlog.append(dict(self._describe(status), state="alarm", cause=cause, before_restart=True))
+
+    def _note_change(self, status: "Status") -> None:
         self._state = status.state
         if status.state == ALARM:
             self.alarms += 1

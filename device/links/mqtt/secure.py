@@ -3,7 +3,7 @@
 Even on a non-blocking socket, mbedTLS works through all that it has been sent in one call. So it is
 given a pipe instead, and one record at a time. An RP2 works on each with its second core, which must
 never touch the network itself. An ESP32's threads share a lock that mbedTLS does not release, so it
-works straight after a sample, and only when no alarm can be fewer than three samples away.
+works straight after a sample, and not while an alarm could be fewer than three samples away.
 """
 
 import _thread
@@ -23,6 +23,7 @@ if False:  # for the type checker; the compiler drops it
     from device.links.link import Link, Steps
 
 _JUST_SAMPLED_MS = const(30)
+_PATIENCE_S = const(30)  # an accumulator stays part full for good when its sensor is lost
 _STACK_BYTES = const(12_288)
 _RECORD_HEADER_BYTES = const(5)
 _LARGEST_RECORD_BYTES = const(18_432)
@@ -93,6 +94,7 @@ class SecureWire:
         self._unread = b""
         self._is_open = self._is_working = False
         self._outcome: Any = None
+        self._patient_until_s = link.status.time_s + _PATIENCE_S
 
     def send(self, data: bytes) -> "Steps":
         while data:
@@ -132,13 +134,17 @@ class SecureWire:
         if sys.platform == "rp2":
             yield from self._on_second_core(data)
         else:
-            link = self._link
-            while link.status.rising or ticks_diff(ticks_ms(), link.sampled_at_ms) > _JUST_SAMPLED_MS:
+            while not self._is_good_moment():
                 yield
             self._work(data)
         if isinstance(self._outcome, Exception):
             raise self._outcome
         return self._outcome
+
+    def _is_good_moment(self) -> bool:
+        link = self._link
+        must_wait = link.status.rising and link.status.time_s < self._patient_until_s
+        return not must_wait and ticks_diff(ticks_ms(), link.sampled_at_ms) <= _JUST_SAMPLED_MS
 
     def _on_second_core(self, data: bytes) -> "Steps":
         _thread.stack_size(_STACK_BYTES)

@@ -6,7 +6,7 @@ import sys
 
 import vfs
 
-from . import events, heap, i2c, machine, power, timeline, uart, vtime, wiring
+from . import events, heap, i2c, machine, power, timeline, uart, vselect, vtime, wiring
 from .clock import NEVER, Job, clock
 from .console import Port, System
 from .gpio import pads
@@ -131,6 +131,7 @@ def _replace_modules(system: System) -> System:
     _roots.append(dict(sys.modules))
     sys.modules.clear()  # above all `device`, which the firmware brings itself
     sys.modules.update({"machine": machine, "time": vtime, "utime": vtime, "sys": system})  # type: ignore[dict-item]
+    sys.modules["select"] = vselect
     sys.path[:] = ["", ".frozen", "/lib"]
     system.take_over_print()
     return system
