@@ -140,8 +140,8 @@ def export(network: Network, features: list[Feature]) -> Model:
 def refuse_collapse(scores: NDArray[np.float64]) -> None:
     if np.ptp(scores) < MIN_SCORE_RANGE or np.ptp((scores >= 0.5).astype(int)) == 0:
         raise FirenoseError(
-            f"training collapsed: the network answers about {scores.mean():.2f} for every row, so nothing was "
-            "saved. Try another --seed or --scaling log, and check that the labels follow the readings"
+            f"training collapsed: the network answers about {scores.mean():.2f} for every row, so nothing "
+            "was saved. Try another --seed or --scaling log, and check that the labels follow the readings"
         )
 
 
