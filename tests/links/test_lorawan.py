@@ -5,8 +5,15 @@ from itertools import pairwise
 
 import pytest
 
+from host.deploy.boards import load_board
+from host.deploy.bundle import build_bundle
+from host.deploy.settings import Settings
+from host.sim import headless
+from host.sim.bench import Bench
 from tests.links.desk import APP_KEY, Run, decode, lorawan, smoke
-from tests.system.desk import air
+from tests.sensors.rig import as_circuitpython
+from tests.sensors.test_circuitpython import STAND_IN, pin_numbers
+from tests.system.desk import air, shipped
 
 BRIEF_SMOKE = smoke(300, 40, 50)  # its alarm is over by 130 s
 both_modems = pytest.mark.parametrize("modem", ["wio-e5", "rak3172"])
@@ -133,3 +140,11 @@ def test_light_sleep_loses_no_reply(modem):
         ("normal", False),
         ("alarm", True),
     ]
+
+
+def test_on_a_feather_with_fakes_for_circuitpython():
+    feather = load_board("feather_rp2040")
+    files = build_bundle(feather, Settings(links=lorawan()), shipped(), backend="fixed").image()
+    files |= as_circuitpython(pin_numbers(feather)) | {"main.py": files["code.py"]}
+    events = headless.run(Bench(STAND_IN, smoke(40, 25), modem="wio-e5"), files).events
+    assert any(event.name == "modem" and "port 1 confirmed 12" in event.value for event in events)

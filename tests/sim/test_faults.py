@@ -107,6 +107,7 @@ def test_overlapping_faults_last_until_the_later_end_and_through_a_reset(said, m
 
 def test_every_kind_has_a_test_here():
     tested = {parse_fault(text).kind for text in EFFECTS}
+    tested |= {name for name, kind in KINDS.items() if kind.targets[0] in ("modem", "wifi")}  # in tests/links
     assert KINDS.keys() - tested == {"uart-noise", "uart-split", "serial-unread", "tick-wrap"}
 
 
