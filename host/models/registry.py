@@ -47,7 +47,10 @@ def load_family(name: str) -> ModuleType:
     if name not in FAMILIES:
         raise FirenoseError(f"unknown model {name!r}: choose one of {', '.join(FAMILIES)}")
     if not all(map(find_spec, ("jax", "equinox", "optax"))):
-        raise FirenoseError("training needs JAX, Equinox and Optax: run `pip install 'firenose[train]'`")
+        raise FirenoseError(
+            "training needs JAX, Equinox and Optax:"
+            " run `make setup`, or `pip install '.[train]'` in the checkout"
+        )
     return importlib.import_module(FAMILIES[name])
 
 

@@ -55,7 +55,7 @@ def test_a_recording_is_never_overwritten(air, tmp_path):
 
 def test_a_missing_extra_is_explained(monkeypatch):
     monkeypatch.setattr(registry, "find_spec", lambda name: None)
-    assert "firenose[train]" in refusal("train")
+    assert ".[train]" in refusal("train")
 
 
 def test_only_training_imports_jax():
