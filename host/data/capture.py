@@ -26,13 +26,13 @@ def _row(line: str) -> _Row | None:
         if sample := parse_line(line):
             return sample.time_s, _measured(sample.channels, sample.fresh)
         fields = json.loads(line)
-        return float(fields["time_s"]), _measured(fields, fields["fresh"])
+        return float(fields["time_s"]), _measured(fields, fields.get("fresh", fields))
     except (ValueError, TypeError, KeyError):
         return None
 
 
 def _measured(channels: dict[str, float | None], fresh: Container[str]) -> list[float]:
-    values = (channels[name] if name in fresh else None for name in NODE_CHANNELS)
+    values = (channels.get(name) if name in fresh else None for name in NODE_CHANNELS)
     return [nan if value is None else float(value) for value in values]
 
 

@@ -1,5 +1,6 @@
 """A table as a track: with a column for each channel, or with a row for each value."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,14 +9,19 @@ import polars as pl
 
 from host.data import stations
 from host.data.columns import ROW_NUMBER, Choices, Source, candidates, listed, value_sources
-from host.data.names import words
+from host.data.names import Meaning, words
 from host.data.rows import MAX_ROWS, in_table, read_rows
+from host.data.stamps import holds_stamps
 from host.data.table import Table, cell
 from host.data.track import Track, in_order, join
 from host.errors import FirenoseError
 
 _ENTITY_COLUMNS = (("entity_id", "state"), ("feed_id", "value"))  # Home Assistant, Adafruit IO
+_NOT_A_SENSOR = r"(binary_sensor|switch|light|fan|automation|number|input_\w+|button|update)\."
 _SLOWEST_REPEAT_S = 60
+_CLOCK_PARTS = ("hours?|hh", "minutes?|min", "seconds?|sec|ss")
+_DATE_PARTS = ("year", "month", "day")
+_TIME = Meaning("time", None, 0, "")
 
 
 def read_table(table: Table, choices: Choices) -> Track:
@@ -40,7 +46,9 @@ def _read_columns(table: Table, choices: Choices) -> Track:
 
 def _read_entities(table: Table, entities: pl.Series, value: str, choices: Choices) -> Track:
     names = entities.to_list()
-    values = _require_channels(table, names, candidates(table.path, names, choices.among(table.path, names)))
+    measuring = [name for name in names if not re.match(_NOT_A_SENSOR, name)]
+    sources = candidates(table.path, measuring, choices.among(table.path, names))
+    values = _require_channels(table, names, sources)
     times = _time_sources(table, candidates(table.path, table.names, choices.among(table.path, table.names)))
     rows = pl.concat(table.batches([entities.name, value, *in_table(table, times)]))
     tracks = []
@@ -80,8 +88,12 @@ def _require_channels(table: Table, names: Sequence[str], sources: Sequence[Sour
 
 
 def _time_sources(table: Table, sources: Sequence[Source]) -> list[Source]:
-    """The time column, or a date column and a time-of-day column."""
+    """The time column, a date column and a time-of-day column, or a column for each part of a stamp."""
     times = [source for source in sources if source.meaning.target == "time"]
+    parts = _stamp_parts(table)
+    if parts and all(source.column in parts and source.meaning.rank > 0 for source in times):
+        return [Source(name, _TIME) for name in parts]
+    times = times or _unnamed_time(table)
     if not times:
         raise FirenoseError(
             f"{table.path}: no time column among {listed(table.names)}; "
@@ -93,6 +105,26 @@ def _time_sources(table: Table, sources: Sequence[Source]) -> list[Source]:
     dates = [s for s in times if _mostly(sample[s.column], r"^\s*\w+[-/., ]+\w+[-/., ]+\d+( 00:00:00)?\s*$")]
     clocks = [s for s in times if _mostly(sample[s.column], r"^\s*(1899-12-3\d )?\d+:\d\d")]
     return [dates[0], clocks[0]] if dates and clocks and times[0] in (dates[0], clocks[0]) else times[:1]
+
+
+def _stamp_parts(table: Table) -> list[str]:
+    """The columns of hour, minute and second, after those of year, month and day if it has them."""
+    date, clock = (
+        [name for part in parts for name in table.names if re.fullmatch(part, words(name))]
+        for parts in (_DATE_PARTS, _CLOCK_PARTS)
+    )
+    if len(clock) != 3 or not _mostly(table.sample()[clock[0]], r"^\s*\d+\s*$"):
+        return []
+    return date + clock if len(date) == 3 else clock
+
+
+def _unnamed_time(table: Table) -> list[Source]:
+    """The one column that can only be time. A `t` may be a temperature, unless it rises in every row."""
+    sample = table.sample()
+    found = [name for name in table.names if holds_stamps(sample[name])]
+    if "t" in table.names and (sample["t"].cast(pl.Float64, strict=False).diff() > 0).all():
+        found = found or ["t"]
+    return [Source(found[0], _TIME)] if len(found) == 1 else []
 
 
 def _mostly(text: pl.Series, pattern: str) -> bool:

@@ -64,7 +64,7 @@ UNITS = {
 STAMP_LAYOUTS = ("dmy", "mdy", "ymd", "hhmm", "mmss")
 
 _PM = "(m_?pm|pm|mc|particulate_matter)_?"
-_NC = "(nc|n_?pm|pmc|pn)_?"
+_NC = "(nc|n_?pm|pmc|pn|number_concentration(_pm)?)_?"
 _ABOVE = "(above|gt|particles)_?"
 _MICRONS = "(_?[uμm]?m(?=_|$))?"
 _SPELLINGS = {
@@ -76,12 +76,12 @@ _SPELLINGS = {
     "raw_h2": "(raw_?)?h2(_?raw)?",
     "raw_ethanol": "(raw_?)?ethanol(_?raw)?",
     "gas_ohm": "gas_?res(istance)?|gas(?=$|_?k?_?(ohm|ω))",
-    "nc0_5": f"{_NC}0_?5{_MICRONS}",
+    "nc0_5": f"{_NC}0[_p]?5{_MICRONS}",
     "nc1_0": f"{_NC}1(_0|p0)?{_MICRONS}",
     "nc2_5": f"{_NC}2[_p]?5{_MICRONS}",
     # Adafruit's driver calls PM1.0 "pm10 standard".
     "pm1_0": f"{_PM}1(_0|p0)?{_MICRONS}|pm10(?=_(standard|env))",
-    "pm2_5": f"{_PM}2[_p]?5{_MICRONS}",
+    "pm2_5": f"{_PM}2[_p]?5{_MICRONS}|pm02",
     "above0_3": f"{_ABOVE}0_?3{_MICRONS}",
     "above0_5": f"{_ABOVE}0_?5{_MICRONS}",
     "above1_0": f"{_ABOVE}(1_0|1|10(?=um)){_MICRONS}",
@@ -96,22 +96,25 @@ _TIME_SPELLINGS = (
     "^time",
     "^(date|last_updated|ts)",
     "date_?time|time_?stamp|time|elapsed|uptime|epoch|utc",
-    "^(t(?=_m?s$)|(?=(millis|ms|seconds|secs?|minutes|hours)$))",
+    "^((t|ticks)(?=_(m?s|secs?|seconds)$)|(?=(millis|ms|seconds|secs?|minutes|hours)$))",
 )
 # Words before or after a name that make it something else than the air, or a unit with no fixed factor.
 _OTHER = "aqi|baseline|dew|dewpoint|abs|absolute|cpu|mcu|chip|battery|setpoint|target|feels|apparent|vapou?r"
 _OTHER_BEFORE = re.compile(f"(^|_)({_OTHER})(_|$)")
 _OTHER_AFTER = re.compile(
     f"(^|_)({_OTHER}|index|offset|threshold|limit|status|alarm|score|number|count|zone|rssi|voltage|unit"
-    "|[uμm]?g_?m3?)(_|$)"
+    "|wi_?fi|signal_(strength|level)|linkquality|uptime|illuminance|pm_?(4|10)|[uμm]?g_?m3?)(_|$)"
 )
 # The floor is defined on a Plantower's CF=1 values, and an SGP30's eCO2 goes before a true CO2 sensor.
 _SECOND_CHOICE = re.compile(r"\d_?(env|atm)(_|$)|(^|(?<!\be)_)(co2|carbon_dioxide)(_ppm)?$")
+# airTemp but not tVOC or mmHg, and Adafruit IO's pm2-dot-5.
+_WORD_BREAK = re.compile(r"(?<=[A-Za-z][a-z]{2})(?=[A-Z])|-dot-")
 
 
 def words(name: str) -> str:
     """`PM2.5 [µg/m³]` as `pm2_5_μg_m3`."""
-    plain = unicodedata.normalize("NFKC", name).lower().replace("%", " pct ").replace(">", " above ")
+    spaced = _WORD_BREAK.sub(" ", unicodedata.normalize("NFKC", name))
+    plain = spaced.lower().replace("%", " pct ").replace(">", " above ")
     return re.sub(r"[\W_]+", "_", plain).strip("_")
 
 

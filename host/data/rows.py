@@ -98,6 +98,10 @@ def _stamps(table: Table, times: Sequence[Source], text: pl.DataFrame) -> Stamps
         text = text.with_columns(
             (date + " " + text[times[1].column].str.replace(r"1899-\S+", "")).alias(name)
         )
+    elif len(times) > 2:
+        layout = "{}-{}-{} " * (len(times) == 6) + "{}:{}:{}"
+        parts = (cell(source.column).str.strip_chars() for source in times)
+        text = text.with_columns(pl.format(layout, *parts).alias(name))
     return TimeColumn(table.path, name, times[0].meaning.unit).parse(text)
 
 

@@ -24,7 +24,17 @@ _ZONE = r"(?<zone>[a-z]{1,5})?\s*(?:(?<sign>[-+])(?<zone_h>\d\d?):?(?<zone_m>\d\
 _DATE = r"(?<a>\d{1,4}|[a-z]{3,9})[-/., ]+(?<b>\d\d?|[a-z]{3,9})[-/., ]+(?<c>\d{1,4})\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
 _STAMP = rf"^(?:{_WEEKDAY}{_DATE}(?:[t_, ]+|$)(?:at |- )?)?(?:{_CLOCK}\s*{_ZONE})?$"
-_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[Tt_ -]?(\d\d)(\d\d)(\d\d)([Zz]?)$"
+_COMPACT_CLOCK = r"^([01]?\d|2[0-3])([0-5]\d)([0-5]\d(?:\.\d+)?)$"
+# Other spellings, and how each becomes one that _STAMP reads.
+_RESPELLINGS = (
+    (r"^['\[]([^\]]*)\]?$", "$1"),
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)[Tt_ -]?(\d\d):?(\d\d):?(\d\d)([Zz]?)$", "$1-$2-$3 $4:$5:$6$7"),
+    (r"^(\S{8,10})[T_ ](\d\d?)[-.](\d\d)[-.](\d\d)$", "$1 $2:$3:$4"),
+    (r"(\d:\d\d:\d\d):(\d{3})$", "$1.$2"),
+    (r"^(\w{3} \w{3} +\d\d?) ([\d:]{8}(?: \S+)?) (\d{4})$", "$1 $3 $2"),  # ctime, and date(1)
+    (r"(GMT[-+]\d{4}) \(.*\)$", "$1"),  # JavaScript
+)
+_DAYS_BEFORE_CLOCK = r"^(\d+) days?,? "  # a Python or pandas duration
 _NUMBER = r"^[-+]?\d[\d\s']*([.,]\d{3})*([.,]\d*)?([eE][-+]?\d+)?\s*[a-z]*$"
 _SUMMER_ZONE = r"^([a-z]{1,2}dt|[cew]est|bst)$"
 
@@ -40,10 +50,10 @@ class TimeColumn(NamedTuple):
     unit: str | None
 
     def parse(self, rows: pl.DataFrame) -> Stamps:
-        text = rows[self.name]
-        sample = text.drop_nulls().head(200).str.strip_chars()
-        if sample.str.contains(_COMPACT).any():
-            return self._from_text(text.str.strip_chars().str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6$7"))
+        text = _respelled(rows[self.name])
+        if self.unit is None and _is_compact_clock(text):
+            text = text.str.replace(_COMPACT_CLOCK, "$1:$2:$3")
+        sample = _sample(text)
         if 2 * sample.str.contains(_NUMBER).sum() > sample.str.contains(r"\d").sum():
             return self._from_numbers(rows.select(LINE, text))
         return _from_iso(text) or self._from_text(text)
@@ -79,7 +89,9 @@ class TimeColumn(NamedTuple):
     def _from_text(self, text: pl.Series) -> Stamps:
         # A spreadsheet puts a time of day on its day zero.
         plain = text.str.strip_chars().str.to_lowercase().str.replace(r"^1899-12-3\d ", "")
-        parts = plain.str.extract_groups(_STAMP).struct.unnest()
+        parts = plain.str.replace(_DAYS_BEFORE_CLOCK, "").str.extract_groups(_STAMP).struct.unnest()
+        if (whole_days := plain.str.extract(_DAYS_BEFORE_CLOCK)).count():
+            return Stamps(np.nan_to_num(_floats(whole_days)) * DAY_S + _clock_s(parts), ELAPSED)
         if parts["a"].count() <= parts["h"].count() // 2:
             return self._from_clock(parts)
         days, doubtful_date = self._days(parts, text)
@@ -132,6 +144,31 @@ class TimeColumn(NamedTuple):
                 raise self._ambiguous(f"the date {text[0]!r} could start with its year", "ymd", "dmy", "mdy")
         date = "{a}/{b}/{c}".format(**parts.filter(differs).row(0, named=True)) if differs.any() else None
         return fitting[0], date
+
+
+def holds_stamps(text: pl.Series) -> bool:
+    """Whether a column is mostly dates or times of day, whatever its name."""
+    sample = _sample(_respelled(text)).str.to_lowercase()
+    return 2 * (sample.str.contains(_STAMP) & sample.str.contains(r"\d:\d\d")).sum() > len(sample)
+
+
+def _sample(text: pl.Series) -> pl.Series:
+    return text.drop_nulls().head(200).str.strip_chars()
+
+
+def _respelled(text: pl.Series) -> pl.Series:
+    for pattern, spelling in _RESPELLINGS:
+        if _sample(text).str.contains(pattern).any():
+            text = text.str.strip_chars().str.replace(pattern, spelling)
+    return text
+
+
+def _is_compact_clock(text: pl.Series) -> bool:
+    """As a GPS writes it: 120059 is followed by 120100, as no count of seconds would be."""
+    if not _sample(text).str.contains(_COMPACT_CLOCK).all():
+        return False
+    _, minutes, seconds = text.drop_nulls().str.extract_groups(_COMPACT_CLOCK).struct.unnest()
+    return not minutes.has_nulls() and minutes.n_unique() > 1 and seconds.n_unique() > 1
 
 
 def _span(days: Floats) -> float:

@@ -113,11 +113,11 @@ def open_table(path: Path, text_file: Path) -> Table:
     start = head(text_file)
     if not start.strip():
         raise FirenoseError(f"{path}: the file is empty")
-    if "\0" in start[:8]:
-        raise FirenoseError(f"{path}: not UTF-8 text; save it as CSV (UTF-8) or as an Excel workbook")
     line_end = "\n" if "\n" in start else "\r"
     lines = start.split(line_end)[:_HEAD_LINES]
     separator, skipped, names = _find_header(lines)
+    if any("\0" in line for line in lines[:skipped]) and _header_score(names)[0] < 2:
+        raise FirenoseError(f"{path}: not UTF-8 text; save it as CSV (UTF-8) or as an Excel workbook")
     cells = pl.scan_csv(
         text_file,
         has_header=False,

@@ -49,6 +49,8 @@ def told(path, *columns):
         "time,pm2.5\ns,mg/m3\n0,0.0015\n1,1.20025\n",
         "time,pm2.5\n0,1.5 ug/m3\ntime,pm2.5\n1,>1200.25\n",
         "time,pm2.5,\n1,1200.25,\n0,1.5,\n1,1200.25,\n",
+        "\0\ufffd\0ets Jul 29 2019\r\nrst:0x1 (POWERON_RESET),boot:0x13\r\ntime,pm2.5\n0,1.5\n1,1200.25\n",
+        '{"time_s": 4, "state": "normal", "pm2_5": 1.5}\n{"time_s": 5, "pm2_5": 1200.25}\n',
         "time,pm2.5\n0,１.５\n1,1.20025E+03\n",
         'time,pm2.5,note\n0,1.5,5" pan\n1,1200.25,\n',
         "time,pm2.5\n0,1.5\n1,1200.25\n\0\0\0\0",
@@ -79,6 +81,10 @@ def test_forms_of_the_same_rows(file, text):
         ("gas (kΩ)", "120", "gas_ohm", 120_000),
         ("pm25 standard", "7", "pm2_5", 7),
         ("sensor.smoke_alarm_pm_2_5um_weight_concentration", "7", "pm2_5", 7),
+        ("AirTemperature", "20", "temperature_c", 20),
+        ("massConcentrationPm2p5", "7", "pm2_5", 7),
+        ("numberConcentrationPm2p5", "7", "nc2_5", 7),
+        ("pm2-dot-5", "7", "pm2_5", 7),
         ("sensor.temp_probe_humidity", "40", "humidity_pct", 40),
     ],
 )
@@ -89,7 +95,19 @@ def test_names_and_units(file, header, cell, channel, value):
 
 @pytest.mark.parametrize(
     "name",
-    ["PM10", "pm2.5 AQI", "cpu_temp", "Dew point temp", "VOC index", "TVOC (µg/m³)", "Fire Alarm", "CO"],
+    [
+        "PM10",
+        "pm2.5 AQI",
+        "cpu_temp",
+        "Dew point temp",
+        "VOC index",
+        "TVOC (µg/m³)",
+        "Fire Alarm",
+        "CO",
+        "sensor.co2_monitor_wifi_signal",
+        "sensor.pm2_5_sensor_pm10",
+        "dewPointTemp",
+    ],
 )
 def test_other_quantities_are_not_channels(name):
     assert meaning(name) is None
@@ -120,10 +138,28 @@ def test_the_better_of_two_columns_needs_no_choice(file):
         ("date", ["45352.5", "45352.500023148"]),
         ("Time (h:mm:ss)", ["23:59:59", "0:00:01"]),
         ("time", ["59:59.0", "00:01.0"]),
+        ("time", ["Thu Feb 29 23:59:59 2024", "Fri Mar  1 00:00:01 2024"]),
+        ("time", ["Thu Feb 29 23:59:59 UTC 2024", "Fri Mar  1 00:00:01 UTC 2024"]),
+        ("time", ["Fri Mar 01 2024 11:59:59 GMT+0100 (CET)", "Fri Mar 01 2024 11:00:01 GMT+0000 (GMT)"]),
+        ("time", ["2024-03-01_23-59-59", "2024-03-02_00-00-01"]),
+        ("time", ["20240301 23:59:59", "20240302 00:00:01"]),
+        ("time", ["[23:59:59:500]", "[00:00:01:500]"]),
+        ("time", ["23:59:59", "1 day, 0:00:01"]),
+        ("utc", ["235959", "000001"]),
+        ("time", ["120010", "120012"]),
+        ("t", ["0", "2"]),
+        ("Zeit", ["01.03.2024 10:00:00", "01.03.2024 10:00:02"]),
+        ("hours;minutes;seconds", ["23;59;59", "0;0;1"]),
+        ("Year;Month;Day;Hour;Minute;Second", ["2024;2;29;23;59;59", "2024;3;1;0;0;1"]),
     ],
 )
 def test_stamps(file, header, stamps):
     assert_allclose(read_recording(file(stamped(stamps, header))).time_s, [0, 2], atol=1e-4)
+
+
+def test_a_pandas_index_has_no_name(file):
+    text = ",tvoc,pm2_5\n2024-03-01 10:00:00,1,2\n2024-03-01 10:00:05,1,2\n"
+    assert read_recording(file(text)).duration_s == 5
 
 
 def test_date_and_time_in_two_columns(file):
@@ -158,6 +194,7 @@ def test_ambiguity_names_the_option_that_settles_it(file, text, option, duration
         ("time,pm2_5\n0,\n1,\n", [], "hold no values"),
         ("time,wind\n0,1\n", [], "no sensor column"),
         ("pm2_5,tvoc\n1,2\n", [], "no time column"),
+        ("t,pm2_5\n21.5,2\n21.4,2\n", [], "no time column"),
         ("time,pm2_5\n0,low\n1,high\n", [], "'low' on line 2"),
         ("time,pm2_5\n0,1,5\n1,2,5\n2,3,5\n", [], "line 2 has more cells"),
         ('time,pm2_5\n0,"1,234"\n', [], "'1,234' on line 2 is ambiguous"),
@@ -249,13 +286,14 @@ def test_home_assistant_states_hold_until_they_change(file):
     ]
     lines += [
         "sensor.hall_temperature,21.5,2024-03-01T00:00:00.000Z",
+        "binary_sensor.high_temperature,off,2024-03-01T00:00:00.000Z",
         "light.hall,on,2024-03-01T00:00:00.000Z",
     ]
     recording, report = told(file("\n".join(["entity_id,state,last_changed", *lines])))
     seen = readings(recording)
     assert (seen[3:100, 9] == 90_000).all() and (seen[115:200, 9] < 0).all() and seen[200, 9] == 800
     assert (seen[:, 0] == 2150).all()
-    assert "ignored light.hall" in report
+    assert "ignored binary_sensor.high_temperature, light.hall" in report
 
 
 def feed(values, second=0):

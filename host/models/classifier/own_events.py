@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from host.data.labels import plain_label
 from host.data.reader import read_recordings
 from host.data.recording import Recording
 from host.errors import FirenoseError
@@ -68,7 +69,7 @@ def _classes(recording: Recording) -> NDArray[np.int64]:
     if recording.labels is None:
         return np.full(len(recording.time_s), _NO_CLASS)
     labels, rows = np.unique(recording.labels, return_inverse=True)
-    words = [label.strip().lower().replace("smoldering", "smouldering") for label in labels]
+    words = [plain_label(label) for label in labels]
     if others := sorted(set(words) - {"", *CLASSES}):
         note(f"{recording.name}: left out the rows labelled {', '.join(map(repr, others[:8]))}: not a class")
     return np.array([CLASSES.index(word) if word in CLASSES else _NO_CLASS for word in words])[rows]
