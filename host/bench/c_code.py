@@ -1,12 +1,14 @@
 """Our C header's size on an STM32WLE5, and its speed beside emlearn's C for the same MLP."""
 
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
+from host.bench.cortex_m0 import ORIGIN, Processor
 from host.freeze.c_header import c_source
 from host.freeze.probe import probe_readings
 from host.freeze.running import c_compiler
@@ -16,6 +18,14 @@ from host.graph.ops import Dense
 
 ARM_COMPILER = "arm-none-eabi-gcc"
 _STM32WLE5 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=soft", "-Os", "-ffreestanding"]
+_CORTEX_M0 = [
+    "-mcpu=cortex-m0plus",
+    "-mthumb",
+    "-nostartfiles",
+    "--specs=nosys.specs",
+    f"-Wl,-e,score,-Ttext={ORIGIN:#x}",
+]
+_ZEROED_BYTES = 8192  # room for a program's statics, which its image leaves out
 _ROWS = 64
 
 _CALLER = """
@@ -65,34 +75,58 @@ def stm32wle5_size(model: Model) -> tuple[int, int]:
     return text + data, data + bss + stack
 
 
-def _step_us(header: str, caller: str, rows: np.ndarray, c_type: str, *flags: str) -> float:
+def _step_us(folder: str, rows: np.ndarray, flags: list[str]) -> float:
     table = ",".join("{" + ",".join(map(str, row)) + "}" for row in rows.tolist())
+    c_type = "float" if rows.dtype == np.float32 else "int32_t"
+    timer = _TIMER.format(type=c_type, width=rows.shape[1], rows=table, count=len(rows))
+    Path(folder, "timer.c").write_text(timer, encoding="utf-8")
+    _run(folder, str(c_compiler()), *flags, "caller.c", "timer.c", "-o", "timer.exe", "-lm")
+    return min(float(_run(folder, str(Path(folder, "timer.exe")))) for _ in range(3))
+
+
+def _cortex_m0_cycles(folder: str, rows: np.ndarray, flags: list[str]) -> int:
+    _run(folder, ARM_COMPILER, *_CORTEX_M0, *flags, "caller.c", "-o", "model.elf", "-lm")
+    _run(folder, "arm-none-eabi-objcopy", "-O", "binary", "model.elf", "model.bin")
+    entry = int.from_bytes(Path(folder, "model.elf").read_bytes()[24:28], "little")
+    processor, total = Processor(), 0
+    processor.put(Path(folder, "model.bin").read_bytes() + bytes(_ZEROED_BYTES))
+    for row in rows:
+        processor.call(entry, processor.put(row.tobytes()), 0)
+        total += processor.cycles
+    return total // len(rows)
+
+
+def has_arm_c_library() -> bool:
+    """emlearn needs expf."""
+    return (
+        bool(shutil.which(ARM_COMPILER))
+        and Path(_run(".", ARM_COMPILER, "-print-file-name=libm.a").strip()).is_file()
+    )
+
+
+def _measure(header: str, caller: str, rows: np.ndarray, *includes: str) -> dict[str, float]:
+    flags = ["-O2", *(f"-I{folder}" for folder in includes)]
     with tempfile.TemporaryDirectory() as folder:
         _write(folder, header, caller)
-        timer = _TIMER.format(type=c_type, width=rows.shape[1], rows=table, count=len(rows))
-        Path(folder, "timer.c").write_text(timer, encoding="utf-8")
-        _run(folder, str(c_compiler()), "-O2", *flags, "caller.c", "timer.c", "-o", "timer.exe", "-lm")
-        return min(float(_run(folder, str(Path(folder, "timer.exe")))) for _ in range(3))
+        results = {"header_bytes": len(header), "computer_us": _step_us(folder, rows, flags)}
+        return results | (
+            {"m0_cycles": _cortex_m0_cycles(folder, rows, flags)} if has_arm_c_library() else {}
+        )
 
 
 def beside_emlearn(model: Model) -> dict[str, dict[str, float]]:
     """Ours starts from raw readings; emlearn is handed features that are already scaled."""
-    import emlearn
-    from emlearn.net import Wrapper
+    with np.errstate():  # importing emlearn makes every NumPy underflow an error
+        import emlearn
+        from emlearn.net import Wrapper
 
     layers = [op for op in model.ops if isinstance(op, Dense)]
     activations = ["relu"] * (len(layers) - 1) + ["logistic"]
     wrapper = Wrapper(activations, [op.weight.T for op in layers], [op.bias for op in layers], "loadable")
-    theirs, ours, readings = wrapper.save(name="rival"), c_source(model), probe_readings(_ROWS)
+    readings = probe_readings(_ROWS)
     features = feature_values(model.features, readings)[0]
     caller = _EMLEARN_CALLER.format(width=features.shape[1])
     return {
-        "firenose": {
-            "step_us": _step_us(ours, _our_caller(model), readings, "int32_t"),
-            "header_bytes": len(ours),
-        },
-        "emlearn": {
-            "step_us": _step_us(theirs, caller, features, "float", f"-I{emlearn.includedir}"),
-            "header_bytes": len(theirs),
-        },
+        "firenose": _measure(c_source(model), _our_caller(model), readings),
+        "emlearn": _measure(wrapper.save(name="rival"), caller, features, emlearn.includedir),
     }

@@ -19,7 +19,7 @@ Results = dict[str, list[dict[str, Any]]]
 _TITLES = {
     "inference": "Inference (speed-ups are over float loops on the same interpreter)",
     "rp2040": "Native code on an emulated Cortex-M0+",
-    "c": "reference-mlp in C on this computer",
+    "c": "reference-mlp in C",
     "stm32wle5": "C headers on an STM32WLE5",
     "tools": "Commands",
     "targets": "Targets",
@@ -77,7 +77,7 @@ def _with_speedups(rows: list[inference.Row]) -> list[dict[str, Any]]:
 
 
 def print_tables(results: Results) -> None:
-    console = Console()
+    console = Console(width=max(shutil.get_terminal_size().columns, 110))  # narrower would cut the figures
     for key, rows in results.items():
         if rows:
             table = Table(title=_TITLES[key], title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
@@ -87,7 +87,7 @@ def print_tables(results: Results) -> None:
                 )
             for row in rows:
                 table.add_row(*map(_cell, row.values()))
-            console.print(table, markup=False, width=max(console.width, 120), crop=False)
+            console.print(table, markup=False)
 
 
 def _cell(value: Any) -> str:

@@ -35,8 +35,7 @@ Dot = Callable[[str], None]
 
 def _handed_straight_on(model: Model) -> set[int]:
     """Single values that only the next step reads, and reads first. They need not pass through memory."""
-    views = [op.x for op in model.ops] + [op.y for op in model.ops if isinstance(op, Combine)]
-    readers = Counter(view.tensor for view in [*views, model.output])
+    readers = Counter(view.tensor for view in model.views())
     next_reads = [op.x if isinstance(op, Curve | Log | Combine) else None for op in model.ops[1:]]
     return {
         tensor

@@ -3,6 +3,7 @@
 It keeps to calls that CircuitPython 9's ulab has: no `@`, no fancy indexing and no broadcasting of views.
 """
 
+from dataclasses import replace
 from textwrap import indent
 
 import numpy as np
@@ -16,11 +17,18 @@ from host.graph.frontend import FEATURE_BITS, Frontend
 from host.graph.model import Model
 from host.graph.ops import Combine, Curve, Dense, Floats, Gru, Log, Op, Sort, View, Window
 
-_CURVES = {
+_ARRAY_CURVES = {
     "sigmoid": "np.tanh({0} * 0.5) * 0.5 + 0.5",
     "tanh": "np.tanh({0})",
     "exp": "np.exp({0})",
     "softplus": "np.maximum({0}, 0.0) + np.log(np.exp(-abs({0})) + 1.0)",
+}
+# Not every build has math.tanh.
+_FLOAT_CURVES = {
+    "sigmoid": "1 / (1 + math.exp(-{0})) if {0} > -40 else 0.0",
+    "tanh": "2 / (1 + math.exp(-2 * {0})) - 1 if {0} > -20 else -1.0",
+    "exp": "math.exp({0})",
+    "softplus": "math.log(1 + math.exp({0})) if {0} < 40 else {0}",
 }
 
 
@@ -30,25 +38,44 @@ def ulab_source(model: Model) -> str:
     network = _Network(model, step)
     step_function = function("step", step.lines(), viper=False)
     lines = preamble(model, code, step)
-    lines.insert(lines.index(""), "from ulab import numpy as np")
+    lines.insert(lines.index(""), "import math\nfrom ulab import numpy as np")
     body = indent("\n".join(network.lines), "    ")
     return "\n".join([*lines, *network.constants, "", "", "def _network():", body, *step_function, ""])
 
 
 class _Network:
-    """Tensor n is the local `tn`: a flat array."""
+    """Tensor n is the local `tn`: a flat array, or a plain float where it has one element.
+
+    A call into ulab costs as much as several multiplications in Python, so the aim is few calls.
+    """
 
     def __init__(self, model: Model, step: StepSource) -> None:
         self.constants: list[str] = []
         self._clock, self._sizes = step.clock, [len(model.features)]
-        features = f"np.array(memory[{step.features}:{step.features + len(model.features)}])"
-        self.lines = [f"t0 = ({features} - {step.feature_offset}.0) * {2.0**-FEATURE_BITS}"]
-        for op in model.ops:
+        self._floats: set[int] = set()
+        self.lines = [f"t0 = np.array(memory[{step.features}:{step.features + len(model.features)}])"]
+        for op in self._with_features_scaled(model, step.feature_offset):
             self._op(op, f"t{len(self._sizes)}")
             self._sizes.append(op.size)
-        for n, index in enumerate(model.output.index):
-            value = f"int(t{model.output.tensor}[{index}] * {SCORE_SCALE})"
-            self.lines.append(f"memory[{step.output + n}] = min(max({value}, 0), {SCORE_SCALE})")
+        for n in range(model.output.index.size):
+            self.lines += [
+                f"x = int({self._float(model.output[n])} * {SCORE_SCALE})",
+                f"memory[{step.output + n}] = 0 if x < 0 else x if x < {SCORE_SCALE} else {SCORE_SCALE}",
+            ]
+
+    def _with_features_scaled(self, model: Model, offset: int) -> tuple[Op, ...]:
+        """A first layer that alone reads the features takes their scale into its weights."""
+        unit = 2.0**-FEATURE_BITS
+        readers = [view for view in model.views() if view.tensor == 0]
+        first = model.ops[0] if model.ops else None
+        if len(readers) == 1 and isinstance(first, Dense):
+            bias = first.bias - first.weight.sum(axis=1) * offset * unit
+            return replace(first, weight=first.weight * unit, bias=bias), *model.ops[1:]
+        self.lines.append(f"t0 = (t0 - {offset}.0) * {unit}")
+        return model.ops
+
+    def _float(self, view: View) -> str:
+        return f"t{view.tensor}" + ("" if view.tensor in self._floats else f"[{view.index.flat[0]}]")
 
     def _constant(self, values: Floats) -> str:
         # Through array("f"), because the width of ulab's own floats varies.
@@ -60,47 +87,70 @@ class _Network:
 
     def _flat(self, view: View) -> str:
         index, tensor = view.index.ravel(), f"t{view.tensor}"
+        if view.tensor in self._floats:
+            return f"np.array([{tensor}] * {len(index)})"
         if np.array_equal(index, np.arange(self._sizes[view.tensor])):
             return tensor
         slices = [f"{tensor}[{start}:{stop}:{stride}]" for start, stop, stride in _slices(index)]
         return slices[0] if len(slices) == 1 else f"np.concatenate(({', '.join(slices)}))"
 
     def _matrix(self, view: View) -> str:
+        if len(_slices(view.index.T.ravel())) + 1 < len(_slices(view.index.ravel())):
+            return f"{self._matrix(view.transpose(1, 0))}.transpose()"
         # ulab reshapes in place, and only dense arrays.
         flat = self._flat(view)
         return f"{flat}{'' if flat.startswith('np.') else '.copy()'}.reshape({view.shape})"
 
     def _op(self, op: Op, out: str) -> None:
-        write = self.lines.append
+        write, is_float = self.lines.append, op.size == 1 and isinstance(op, Dense | Curve | Log | Combine)
+        module, read = ("math", self._float) if is_float else ("np", self._flat)
         match op:
             case Window():
                 self._window(op, out)
+            case Dense() if is_float:
+                x, weight = op.x[0], op.weight[0]
+                total = f"{read(x)} * {weight[0]}" if len(weight) == 1 else self._dot(self._flat(x), weight)
+                write(f"{out} = {total} + {op.bias[0]}")
             case Dense():
-                weight, is_vector = self._constant(op.weight.T), len(op.x.index) == 1
-                write(f"{out} = np.dot({self._flat(op.x) if is_vector else self._matrix(op.x)}, {weight})")
+                is_vector = len(op.x.index) == 1
+                write(
+                    f"{out} = {self._dot(self._flat(op.x) if is_vector else self._matrix(op.x), op.weight.T)}"
+                )
                 if op.bias.any():
                     write(f"{out} += {self._constant(op.bias)}")
                 if not is_vector:
                     write(f"{out} = {out}.reshape(({op.size},))")
-                self._clip(op, out)
             case Gru():
                 self._gru(op, out)
             case Curve():
-                write(f"{out} = {_CURVES[op.name].format(self._flat(op.x))}")
+                write(f"{out} = {(_FLOAT_CURVES if is_float else _ARRAY_CURVES)[op.name].format(read(op.x))}")
             case Log():
-                write(f"{out} = np.log(np.maximum({self._flat(op.x)}, 0.0) + {float(op.offset)})")
+                larger = "max" if is_float else "np.maximum"
+                write(f"{out} = {module}.log({larger}({read(op.x)}, 0.0) + {float(op.offset)})")
             case Combine():
-                is_scalar = len(op.y.index) > 1 and len(set(op.y.index.tolist())) == 1
-                y = f"t{op.y.tensor}[{op.y.index[0]}]" if is_scalar else self._flat(op.y)
-                write(f"{out} = {self._flat(op.x)} {op.operator} {y}")
-                self._clip(op, out)
+                y = self._float(op.y) if np.ptp(op.y.index) == 0 else self._flat(op.y)
+                write(f"{out} = {read(op.x)} {op.operator} {y}")
+            case Sort() if len(op.x.index) == 1:
+                write(f"{out} = np.sort({self._flat(op.x)})")
             case Sort():
-                write(f"{out} = np.sort({self._matrix(op.x)}, axis=1).reshape(({op.size},))")
+                write(f"{out} = np.sort({self._matrix(op.x)}, axis=1).flatten()")
+        if isinstance(op, Dense | Combine):
+            self._clip(op, out, is_float)
+        if is_float:
+            self._floats.add(len(self._sizes))
 
-    def _clip(self, op: Dense | Combine, out: str) -> None:
-        for limit, bound in (op.low, "maximum"), (op.high, "minimum"):
+    def _clip(self, op: Dense | Combine, out: str, is_float: bool) -> None:
+        if op.low is not None and op.high is not None and not is_float:
+            self.lines.append(f"{out} = np.clip({out}, {float(op.low)}, {float(op.high)})")
+            return
+        for limit, bound in (op.low, "max"), (op.high, "min"):
             if limit is not None:
-                self.lines.append(f"{out} = np.{bound}({out}, {float(limit)})")
+                self.lines.append(
+                    f"{out} = {bound if is_float else f'np.{bound}imum'}({out}, {float(limit)})"
+                )
+
+    def _dot(self, x: str, weight: Floats) -> str:
+        return f"np.dot({x}, {self._constant(weight)})"
 
     def _window(self, op: Window, out: str) -> None:
         history, width = f"_{out.upper()}", op.x.index.size

@@ -11,7 +11,7 @@ from host.freeze.network_source import Dot, NetworkSource
 from host.freeze.program import Affine, DenseStep, GruStep, Operand
 
 TINY_NETWORK_WEIGHTS = 160  # at 16 bytes of Thumb code each
-BUSY_PRODUCTS_PER_S = 120
+BUSY_PRODUCTS_PER_S = 300
 
 
 class UnrolledNetworkSource(NetworkSource):

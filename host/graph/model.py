@@ -46,6 +46,14 @@ class Model:
     def channels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(feature.level.channel for feature in self.features))
 
+    def views(self) -> list[View]:
+        """Everything that is read, once for each reader."""
+        return [
+            *(op.x for op in self.ops),
+            *(op.y for op in self.ops if isinstance(op, Combine)),
+            self.output,
+        ]
+
     @property
     def identifier(self) -> str:
         """The name as a module's or a C function's."""

@@ -106,7 +106,7 @@ def test_ulab_source_keeps_to_what_circuitpython_9_has(model):
     tree = ast.parse(ulab_source(model))
     used = {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
     functions = {"array", "concatenate", "dot", "exp", "log", "maximum", "minimum", "sort", "tanh", "zeros"}
-    assert used <= functions | {"copy", "reshape"}
+    assert used <= functions | {"clip", "copy", "flatten", "reshape", "transpose"}
     assert not any(isinstance(node, ast.MatMult) for node in ast.walk(tree))
 
 
