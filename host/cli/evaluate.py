@@ -40,6 +40,10 @@ def replay(
     others = [load_model(name) if name else None for name in (chosen.warning_model, chosen.classifier)]
     recording = load(files, columns)
     replaying.require_channels(recording, profile)
+    if dropped := [name for name in recording.channels if name not in chosen.channels]:
+        typer.echo(
+            f"Not replayed, as the {profile} profile has no sensor for them: {', '.join(dropped)}", err=True
+        )
     run = replaying.replay(recording, chosen, alarm, *others)
     typer.echo(json.dumps(run.as_json()) if as_json else _story(run))
     if plot or out:

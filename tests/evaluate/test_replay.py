@@ -61,6 +61,13 @@ def test_a_mistake_gets_one_line(firenose, tmp_path, options, complaint):
     assert complaint in done.stderr.splitlines()[-1]
 
 
+def test_channels_that_the_profile_cannot_measure_are_named(firenose, tmp_path):
+    (tmp_path / "both.csv").write_text("time_s,tvoc_ppb,pm2_5\n0,1,5000\n")
+    done = firenose("replay", "both.csv", "--profile", "bushfire", cwd=tmp_path)
+    assert done.returncode == 0
+    assert "no sensor for them: pm2_5" in done.stderr
+
+
 def test_a_sensor_that_stops_is_a_fault_and_a_logger_that_stops_is_not():
     recording = simulate("background", 1, 600, dropouts=False).recording
     kept = (recording.time_s < 100) | (recording.time_s > 200)
