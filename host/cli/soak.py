@@ -9,7 +9,7 @@ app = typer.Typer()
 
 @app.command()
 def soak(
-    days: Annotated[float, typer.Option(help="Simulated days; each takes a minute or two.")] = 30,
+    days: Annotated[float, typer.Option(help="Simulated days; each takes about a minute.")] = 30,
     seed: Annotated[int, typer.Option(help="Chooses the air, the faults and the fires.")] = 0,
 ) -> None:
     """Run the firmware for weeks on a virtual board, with random faults and planted fires."""
