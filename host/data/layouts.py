@@ -41,6 +41,8 @@ def _read_columns(table: Table, choices: Choices) -> Track:
     times = _time_sources(table, sources)
     track = read_rows(table, times, values, table.batches(in_table(table, [*times, *values.values()])))
     track.notes.insert(0, _summary(table.names, times, values))
+    if "CNT" in table.names and "Fire Alarm" in in_table(table, values.values()):
+        track.notes.append("Blattmann's Fire Alarm was a manual switch, and barely follows the smoke")
     return in_order(track)
 
 

@@ -88,7 +88,7 @@ _SPELLINGS = {
     "above2_5": f"{_ABOVE}2_?5{_MICRONS}",
     "photo": "^photo(electric)?$",
     "ion": "^ion(i[sz]ation)?$",
-    "label": "^labels?$",
+    "label": "^(labels?|(is_)?fire(_alarm)?)$",
 }
 # In order of preference.
 _TIME_SPELLINGS = (
@@ -106,7 +106,9 @@ _OTHER_AFTER = re.compile(
     "|wi_?fi|signal_(strength|level)|linkquality|uptime|illuminance|pm_?(4|10)|[uμm]?g_?m3?)(_|$)"
 )
 # The floor is defined on a Plantower's CF=1 values, and an SGP30's eCO2 goes before a true CO2 sensor.
-_SECOND_CHOICE = re.compile(r"\d_?(env|atm)(_|$)|(^|(?<!\be)_)(co2|carbon_dioxide)(_ppm)?$")
+_SECOND_CHOICE = re.compile(
+    r"^(is_)?fire(_alarm)?$|\d_?(env|atm)(_|$)|(^|(?<!\be)_)(co2|carbon_dioxide)(_ppm)?$"
+)
 # airTemp but not tVOC or mmHg, and Adafruit IO's pm2-dot-5.
 _WORD_BREAK = re.compile(r"(?<=[A-Za-z][a-z]{2})(?=[A-Z])|-dot-")
 

@@ -12,6 +12,7 @@ from rich.console import Console
 from device.reading import ABSENT
 from host.data import public
 from host.data.channels import CHANNELS
+from host.data.labels import plain_label
 from host.data.reader import read_recordings
 from host.data.recording import Recording
 from host.data.sampling import Readings
@@ -20,8 +21,8 @@ from host.errors import FirenoseError
 from host.evaluate.replay import screened
 from host.models.job import Job
 
-FIRE_LABELS = ("1", "fire", "smoke", "true", *FIRES)
-OTHER_LABELS = ("0", "normal", "false", *(kind for kind in KINDS if kind not in FIRES))
+FIRE_LABELS = ("fire", *FIRES)
+OTHER_LABELS = tuple(kind for kind in KINDS if kind not in FIRES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +86,10 @@ def labelled(recording: Recording) -> Source:
 
 
 def _is_fire(label: str, name: str) -> bool:
-    word = label.strip().lower().removesuffix(".0")
+    word = plain_label(label)
     if word not in ("", *FIRE_LABELS, *OTHER_LABELS):
         raise FirenoseError(
-            f"{name} has the label {label!r}: use {', '.join(FIRE_LABELS)} for fire,"
-            f" and {', '.join(OTHER_LABELS)} or nothing for the rest"
+            f"{name} has the label {label!r}: use 1, {', '.join(FIRE_LABELS)} for fire,"
+            f" and 0, {', '.join(OTHER_LABELS)} or nothing for the rest"
         )
     return word in FIRE_LABELS

@@ -102,7 +102,7 @@ def test_names_and_units(file, header, cell, channel, value):
         "Dew point temp",
         "VOC index",
         "TVOC (µg/m³)",
-        "Fire Alarm",
+        "Fire Alarm battery",
         "CO",
         "sensor.co2_monitor_wifi_signal",
         "sensor.pm2_5_sensor_pm10",
@@ -233,6 +233,12 @@ def test_the_report_tells_what_was_used_ignored_and_left_out(file):
         "cells, first on line 6",
     ):
         assert part in report
+
+
+def test_a_fire_column_is_the_label_unless_there_is_one(file):
+    recording, report = told(file(",UTC,PM2.5,CNT,Fire Alarm\n0,1654733331,1,0,0\n1,1654733332,2,1,1\n"))
+    assert recording.labels.tolist() == ["0", "1"] and "manual switch" in report
+    assert read_recording(file("time,pm25,fire,label\n0,1,0,steam\n")).labels.tolist() == ["steam"]
 
 
 def test_rows_without_stamps(file):

@@ -44,7 +44,7 @@ def published_table(folder: Path | None = None) -> tuple[NDArray[np.float64], ND
 
 
 def read(folder: Path) -> list[PublicRecording]:
-    whole = read_recording(folder / _FILE)
+    whole = read_recording(folder / _FILE, ["ignore=Fire Alarm"])
     stamps = _published(folder)["UTC"].to_numpy()
     entries = []
     for name, rows in ROWS.items():
