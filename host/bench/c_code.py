@@ -118,15 +118,16 @@ def beside_emlearn(model: Model) -> dict[str, dict[str, float]]:
     """Ours starts from raw readings; emlearn is handed features that are already scaled."""
     with np.errstate():  # importing emlearn makes every NumPy underflow an error
         import emlearn
-        from emlearn.net import Wrapper
+        from emlearn.net import c_generate_net_loadable
 
     layers = [op for op in model.ops if isinstance(op, Dense)]
     activations = ["relu"] * (len(layers) - 1) + ["logistic"]
-    wrapper = Wrapper(activations, [op.weight.T for op in layers], [op.bias for op in layers], "loadable")
+    weights, biases = [op.weight.T for op in layers], [op.bias for op in layers]
+    theirs = c_generate_net_loadable(activations, weights, biases, prefix="rival")
     readings = probe_readings(_ROWS)
     features = feature_values(model.features, readings)[0]
     caller = _EMLEARN_CALLER.format(width=features.shape[1])
     return {
         "firenose": _measure(c_source(model), _our_caller(model), readings),
-        "emlearn": _measure(wrapper.save(name="rival"), caller, features, emlearn.includedir),
+        "emlearn": _measure(theirs, caller, features, emlearn.includedir),
     }

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from device.detect.floor import STEPS
-from host.graph.floating import runs
+from host.graph.frontend import runs
 
 Flags = NDArray[np.bool_]
 

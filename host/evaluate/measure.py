@@ -19,7 +19,7 @@ from host.evaluate.contenders import Lineup, has_seen
 from host.evaluate.episodes import DAY_S, Flags, accumulated, episode_spans
 from host.evaluate.replay import Replay, run_detector, screened_blocks
 from host.freeze.batch import BatchScorer
-from host.graph.floating import runs
+from host.graph.frontend import runs
 from host.graph.ops import Floats
 from host.profiles import get_profile
 

@@ -17,7 +17,7 @@ from host.data.recording import Recording
 from host.errors import FirenoseError
 from host.evaluate.episodes import DAY_S
 from host.evaluate.replay import Replay
-from host.graph.floating import runs
+from host.graph.frontend import runs
 from host.graph.ops import Floats
 
 if TYPE_CHECKING:

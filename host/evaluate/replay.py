@@ -16,7 +16,7 @@ from host.data.recording import Recording
 from host.data.sampling import Readings, reading_blocks
 from host.errors import FirenoseError
 from host.freeze.batch import BatchScorer
-from host.graph.floating import runs
+from host.graph.frontend import runs
 from host.graph.model import Model
 from host.graph.store import load_model
 from host.profiles import Profile, get_profile

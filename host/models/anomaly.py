@@ -14,8 +14,7 @@ from pydantic import Field, PositiveInt
 
 from host.errors import FirenoseError
 from host.graph.features import Feature
-from host.graph.floating import runs
-from host.graph.frontend import feature_values
+from host.graph.frontend import feature_values, runs
 from host.graph.model import Graph, Model
 from host.graph.ops import View
 from host.models.background import USUAL_TVOC, default_background, own_background

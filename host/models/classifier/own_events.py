@@ -12,7 +12,7 @@ from host.data.reader import read_recordings
 from host.data.recording import Recording
 from host.errors import FirenoseError
 from host.graph.features import Feature
-from host.graph.floating import runs
+from host.graph.frontend import runs
 from host.models.classifier.events import trace
 from host.models.classifier.examples import LabelledEvent
 from host.models.classifier.inputs import (

@@ -8,7 +8,8 @@ import numpy as np
 
 from host.data.recording import Recording
 from host.errors import FirenoseError
-from host.graph.floating import run_ticks, runs
+from host.graph.floating import run_ticks
+from host.graph.frontend import runs
 from host.graph.model import Model
 from host.graph.ops import Floats
 from host.graph.store import HostOnlyError, load_model
