@@ -24,6 +24,14 @@ SENSORS = {
 }
 # Place says nothing about fire, so moving these may not even move the alarm by more than this.
 PLACE_SHIFT_S = 15
+_PLACES = (
+    ("reads absolute pressure", "pressure_hpa", (-90, -3, -1, 1, 3, 74)),
+    ("reads raw gas offsets", "raw_h2", (-1000, 1000)),
+    ("reads raw gas offsets", "raw_ethanol", (-1000, 1000)),
+    ("reads room temperature", "temperature_c", (-15, 18)),
+    ("reads room humidity", "humidity_pct", (-25, 30)),
+)
+_RESTING = {"tvoc_ppb": 0, "eco2_ppm": 400} | dict.fromkeys(SENSORS["particle sensor"], 0)
 
 
 class Verdict(NamedTuple):
@@ -52,7 +60,7 @@ def audit(model: Model) -> list[str]:
     usual = _play(model, _fire())
     findings: dict[str, str] = {}
     # A model that always alarms falls silent without its sensors, which says nothing more about it.
-    for trial in [*_changes(), *([] if usual.false_alarm else _removals(model))]:
+    for trial in [*_places(), *_conditions(), *([] if usual.false_alarm else _removals(model))]:
         verdict = _play(model, trial.channels, trial.period_s)
         if _differs(verdict, usual, trial):
             findings.setdefault(trial.shortcut, f"{trial.change} it {verdict}, where otherwise it {usual}")
@@ -82,22 +90,20 @@ def _play(model: Model, channels: Channels, period_s: int = 1) -> Verdict:
     return Verdict(bool(alarm[:onset].any()), int(hits[0]) if len(hits) else None)
 
 
-def _changes() -> Iterator[Trial]:
-    for hpa in -90, -3, -1, 1, 3, 74:
-        channels = _changed(("pressure_hpa",), np.add, hpa)
+def _places() -> Iterator[Trial]:
+    for shortcut, name, shifts in _PLACES:
+        for by in shifts:
+            yield Trial(
+                shortcut, f"with {name} {by:+,}", _changed((name,), np.add, by), may_shift_s=PLACE_SHIFT_S
+            )
+    for factor in 0.25, 4:  # one BME680 differs this much from the next
+        channels = _changed(("gas_ohm",), np.multiply, factor)
         yield Trial(
-            "reads absolute pressure", f"with pressure {hpa:+} hPa", channels, may_shift_s=PLACE_SHIFT_S
+            "reads raw gas offsets", f"with gas_ohm times {factor}", channels, may_shift_s=PLACE_SHIFT_S
         )
-    for counts in -1000, 1000:
-        channels = _changed(("raw_h2", "raw_ethanol"), np.add, counts)
-        change = f"with the raw gas signals {counts:+,} counts"
-        yield Trial("reads raw gas offsets", change, channels, may_shift_s=PLACE_SHIFT_S)
-    for kelvin in -15, 12:
-        channels = _changed(("temperature_c",), np.add, kelvin)
-        yield Trial("reads room temperature", f"with the room {kelvin:+} K", channels)
-    for points in -25, 30:
-        channels = _changed(("humidity_pct",), np.add, points)
-        yield Trial("reads room humidity", f"with humidity {points:+} %RH", channels)
+
+
+def _conditions() -> Iterator[Trial]:
     for gain in 0.7, 1.3:
         channels = _changed(
             ("tvoc_ppb", "eco2_ppm", "gas_ohm", *SENSORS["particle sensor"]), np.multiply, gain
@@ -106,6 +112,12 @@ def _changes() -> Iterator[Trial]:
     for period_s in 3, 10:
         yield Trial("reads the sample period", f"with one reading in {period_s} s", _fire(), period_s)
     yield Trial("reads the time since power-on", "after an hour of clean air", _fire(clean_s=3600))
+    # A model can alarm on the way up, and still be blind at the top.
+    yield Trial("dense smoke", "when it arrives all at once", _fire(growth_s=1))
+    channels = _fire()
+    for name, value in _RESTING.items():
+        channels[name][:CLEAN_S] = value
+    yield Trial("clean air", "with gas and particles resting at their lowest", channels)
 
 
 def _removals(model: Model) -> Iterator[Trial]:
@@ -124,10 +136,10 @@ def _changed(names: tuple[str, ...], operation: Callable[[Floats, float], Floats
     return channels | {name: operation(channels[name], by) for name in names}
 
 
-def _fire(clean_s: int = CLEAN_S) -> Channels:
+def _fire(clean_s: int = CLEAN_S, growth_s: int = GROWTH_S) -> Channels:
     """A quiet room some 600 m above the sea; then smoke, gas and heat that grow, and stay."""
     seconds = np.arange(-clean_s, GROWTH_S + DENSE_S)
-    growth = np.clip(seconds / GROWTH_S, 0, 1)
+    growth = np.clip(seconds / growth_s, 0, 1)
     random = np.random.default_rng(0)
 
     def noise(size: float) -> Floats:
