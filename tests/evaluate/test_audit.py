@@ -35,7 +35,7 @@ def test_the_published_recipe_fails_because_it_reads_the_barometer():
         (Feature(Level("raw_h2"), centre=13_000, gain=0.002, low=0), ["reads raw gas offsets"]),
         (Feature(Level("temperature_c"), centre=22), ["reads room temperature"]),
         (Feature(Level("temperature_c"), centre=22, gain=0.1), ["reads room temperature"]),
-        (Feature(Level("gas_ohm", 0), centre=11.7, low=0), ["reads raw gas offsets"]),
+        (Feature(Level("gas_ohm", 0), centre=11.7, gain=2, low=0), ["reads raw gas offsets"]),
         (Feature(Level("humidity_pct"), centre=60, low=0), ["reads room humidity"]),
         (Feature(Level("tvoc_ppb"), centre=70, low=0), ["depends on sensor gain"]),
         (Feature(Level("humidity_pct"), low=0, high=0, absent=8), ["reads whether the SHT31 is there"]),
