@@ -16,11 +16,20 @@ from host.data.table import Table, cell
 from host.data.track import Track, in_order, join
 from host.errors import FirenoseError
 
-_ENTITY_COLUMNS = (("entity_id", "state"), ("feed_id", "value"))  # Home Assistant, Adafruit IO
+# What names a row's quantity, and its value: Home Assistant, Adafruit IO, then any other long table.
+_ENTITY_COLUMNS = (
+    ("entity_id", "state"),
+    *(
+        (name, "value")
+        for name in ("feed_id", "field", "channel", "parameter", "variable", "topic", "sensor")
+    ),
+)
 _NOT_A_SENSOR = r"(binary_sensor|switch|light|fan|automation|number|input_\w+|button|update)\."
 _SLOWEST_REPEAT_S = 60
 _CLOCK_PARTS = ("hours?|hh", "minutes?|min", "seconds?|sec|ss")
 _DATE_PARTS = ("year", "month", "day")
+_DATE_ALONE = r"^\s*\w+[-/., ]+\w+[-/., ]+\d+( 00:00:00)?\s*$"
+_CLOCK_ALONE = r"^\s*(1899-12-3\d )?\d+:\d\d"
 _TIME = Meaning("time", None, 0, "")
 
 
@@ -29,7 +38,7 @@ def read_table(table: Table, choices: Choices) -> Track:
     for entity, value in _ENTITY_COLUMNS:
         if entity in by_words and value in by_words:
             entities = table.cells.select(cell(by_words[entity]).drop_nulls().unique()).collect().to_series()
-            if len(entities) > (entity == "feed_id"):
+            if len(entities) > (entity != "entity_id"):
                 return _read_entities(table, entities.sort(), by_words[value], choices)
     return _read_columns(table, choices)
 
@@ -101,12 +110,15 @@ def _time_sources(table: Table, sources: Sequence[Source]) -> list[Source]:
             f"{table.path}: no time column among {listed(table.names)}; "
             f"name it with --column time=NAME, or use --column time={ROW_NUMBER} for a row a second"
         )
-    if len(times) == 1 or times[0].column not in table.names:
+    if times[0].column not in table.names:
         return times[:1]
     sample = table.sample()
-    dates = [s for s in times if _mostly(sample[s.column], r"^\s*\w+[-/., ]+\w+[-/., ]+\d+( 00:00:00)?\s*$")]
-    clocks = [s for s in times if _mostly(sample[s.column], r"^\s*(1899-12-3\d )?\d+:\d\d")]
-    return [dates[0], clocks[0]] if dates and clocks and times[0] in (dates[0], clocks[0]) else times[:1]
+    dates = [source for source in times if _mostly(sample[source.column], _DATE_ALONE)]
+    clocks = [source for source in times if _mostly(sample[source.column], _CLOCK_ALONE)]
+    if times[0] in dates:  # a date needs a time of day, whatever its name, or else a finer stamp
+        clocks += [Source(name, _TIME) for name in table.names if _mostly(sample[name], _CLOCK_ALONE)]
+        return [times[0], clocks[0]] if clocks else [s for s in times if s not in dates][:1] or times[:1]
+    return [dates[0], times[0]] if dates and times[0] in clocks else times[:1]
 
 
 def _stamp_parts(table: Table) -> list[str]:

@@ -105,6 +105,8 @@ class TimeColumn(NamedTuple):
         seconds, day_s = _clock_s(parts), DAY_S
         if parts["h"].count() and not parts["s"].count() and self._is_minutes_and_seconds(parts):
             seconds, day_s = _floats(parts["h"]) * 60 + _floats(parts["m"]) + _fraction(parts), 3600
+        elif _is_twelve_hour_dial(parts):
+            seconds, day_s = seconds % (DAY_S // 2), DAY_S // 2
         known = np.isfinite(seconds)
         if known.any() and seconds[known].max() < day_s:
             steps = np.diff(seconds[known], prepend=seconds[known][0])
@@ -169,6 +171,12 @@ def _is_compact_clock(text: pl.Series) -> bool:
         return False
     _, minutes, seconds = text.drop_nulls().str.extract_groups(_COMPACT_CLOCK).struct.unnest()
     return not minutes.has_nulls() and minutes.n_unique() > 1 and seconds.n_unique() > 1
+
+
+def _is_twelve_hour_dial(parts: pl.DataFrame) -> bool:
+    """1 o'clock follows 12, with no a.m. or p.m. to say so."""
+    hours = parts["h"].cast(pl.Int64, strict=False).drop_nulls()
+    return not parts["half"].count() and hours.is_between(1, 12).all() and (hours.diff() == -11).any()
 
 
 def _span(days: Floats) -> float:

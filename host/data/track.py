@@ -16,6 +16,7 @@ from host.errors import FirenoseError
 MAX_DAYS = 800
 
 _RESTART_ROWS = 10
+_COARSE_S = 10
 _MOST_RESTARTS = 200  # with more steps back than this, the rows are shuffled
 
 
@@ -93,12 +94,24 @@ def _spread_over_minutes(track: Track, is_first: NDArray[np.bool_]) -> Track | N
 
 def _merge_repeats(track: Track, is_first: NDArray[np.bool_]) -> Track:
     """Of the values that share a stamp, each channel keeps its last."""
+    _refuse_coarse_stamps(track, is_first)
     stamp = np.cumsum(is_first) - 1
     track.notes.append(f"merged {(~is_first).sum()} rows that repeat a stamp")
     for name, values in track.channels.items():
         track.channels[name] = _last_of_each(stamp, values, np.isfinite(values), np.nan)
     labels = None if track.labels is None else _last_of_each(stamp, track.labels, track.labels != "", "")
     return replace(track, time_s=track.time_s[is_first], labels=labels)
+
+
+def _refuse_coarse_stamps(track: Track, is_first: NDArray[np.bool_]) -> None:
+    """With a date alone, or an epoch saved as 1.71046E+09, merging could drop a whole fire."""
+    stamps = track.time_s[is_first]
+    lost = (np.sum((np.abs(np.diff(values)) > 0) & ~is_first[1:]) for values in track.channels.values())
+    if (np.diff(stamps) >= _COARSE_S).all() and max(lost, default=0) >= max(3, len(stamps) * 2):
+        raise FirenoseError(
+            f"{track.name}: its {len(is_first):,} rows have only {len(stamps):,} different time stamps; "
+            "save them with their seconds, or use --column time=row for a row a second"
+        )
 
 
 def _last_of_each(stamp: NDArray[np.intp], values: NDArray, known: NDArray, blank: object) -> NDArray:

@@ -145,6 +145,9 @@ def test_the_better_of_two_columns_needs_no_choice(file):
         ("time", ["20240301 23:59:59", "20240302 00:00:01"]),
         ("time", ["[23:59:59:500]", "[00:00:01:500]"]),
         ("time", ["23:59:59", "1 day, 0:00:01"]),
+        ("time", ["12:59:59", "01:00:01"]),
+        ("Date;Hour", ["2024-03-01;23:59:59", "2024-03-02;00:00:01"]),
+        ("date;millis", ["2024-03-01;1000", "2024-03-01;3000"]),
         ("utc", ["235959", "000001"]),
         ("time", ["120010", "120012"]),
         ("t", ["0", "2"]),
@@ -195,6 +198,8 @@ def test_ambiguity_names_the_option_that_settles_it(file, text, option, duration
         ("time,wind\n0,1\n", [], "no sensor column"),
         ("pm2_5,tvoc\n1,2\n", [], "no time column"),
         ("t,pm2_5\n21.5,2\n21.4,2\n", [], "no time column"),
+        (stamped(["2024-03-01"] * 5 + ["2024-03-02"] * 5), [], "10 rows have only 2 different time stamps"),
+        (stamped(["1.71046E+09"] * 5), [], "only 1 different"),
         ("time,pm2_5\n0,low\n1,high\n", [], "'low' on line 2"),
         ("time,pm2_5\n0,1,5\n1,2,5\n2,3,5\n", [], "line 2 has more cells"),
         ('time,pm2_5\n0,"1,234"\n', [], "'1,234' on line 2 is ambiguous"),
@@ -300,6 +305,12 @@ def test_home_assistant_states_hold_until_they_change(file):
     assert (seen[3:100, 9] == 90_000).all() and (seen[115:200, 9] < 0).all() and seen[200, 9] == 800
     assert (seen[:, 0] == 2150).all()
     assert "ignored binary_sensor.high_temperature, light.hall" in report
+
+
+def test_a_long_table_names_each_rows_channel(file):
+    text = "time,sensor,value\n0,pm25,5\n0,temp,20\n1,pm25,6\n1,temp,21\n"
+    channels = read_recording(file(text, "pm25.csv")).channels
+    np.testing.assert_equal(channels, {"temperature_c": [20, 21], "pm2_5": [5, 6]})
 
 
 def feed(values, second=0):
