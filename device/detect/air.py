@@ -16,6 +16,7 @@ _BASELINE = const(0)
 _SMOOTH = const(3)
 _ANCHOR = const(6)
 _MARK = const(9)
+_GLANCE = const(12)
 
 
 def _exceeds(channel: int, value: int, reference: int) -> bool:
@@ -24,7 +25,7 @@ def _exceeds(channel: int, value: int, reference: int) -> bool:
 
 class Air:
     def __init__(self) -> None:
-        self.levels = array("i", [ABSENT] * 12)
+        self.levels = array("i", [ABSENT] * 15)
         self.present = self.raised = 0
         self.level_s = 0  # for how long no channel has left its band
         self.climbed = False  # one left it upwards this second
@@ -35,9 +36,13 @@ class Air:
         for channel in range(3):
             value, baseline = min(reading[_SLOTS[channel]], _CEILINGS[channel]), levels[channel]
             levels[_SMOOTH + channel] = ABSENT
+            before, levels[_GLANCE + channel] = levels[_GLANCE + channel], value
+            # Two in a row must agree, so that a wild reading neither starts a baseline nor moves it.
+            if value == ABSENT or _exceeds(channel, value, before) or _exceeds(channel, before, value):
+                continue
             if baseline == ABSENT:
                 levels[channel] = value
-            elif value != ABSENT:
+            else:
                 levels[channel] += (
                     (value - baseline + 127) >> 7 if value > baseline else (value - baseline) >> 5
                 )
@@ -54,7 +59,8 @@ class Air:
             if value == ABSENT:
                 continue
             if levels[channel] == ABSENT:
-                levels[channel] = min(value, _CEILINGS[channel])
+                before = levels[_GLANCE + channel]
+                levels[channel] = min(value if before == ABSENT else before, _CEILINGS[channel])
             if levels[_SMOOTH + channel] == ABSENT:
                 levels[_SMOOTH + channel] = levels[_ANCHOR + channel] = value
             self.present |= 1 << channel

@@ -3,7 +3,7 @@
 from device.detect.air import Air
 from device.detect.floor import STEPS, Floor, accumulate
 from device.detect.frozen import NO_SCORE, THRESHOLD
-from device.detect.screen import ON_SPARE, WILD_GAS
+from device.detect.screen import WILD_GAS
 from device.platform import const
 from device.reading import FRESH
 
@@ -69,7 +69,7 @@ class Detector:
     def step(self, reading: "array[int]", flags: int = 0) -> int:
         """Take one screened reading and the screen's flags, and return the state."""
         state = self.state
-        tripped = self.floor.step(reading, flags & ON_SPARE)
+        tripped = self.floor.step(reading, flags)
         alarms = self.alarm.step(reading, state != NORMAL)
         warns = self.warning.step(reading, state != NORMAL)
         # A part that stays wild stays a fault, but must not freeze the other baselines for good.
@@ -89,8 +89,11 @@ class Detector:
         return bool(self.alarm.count % STEPS or self.floor.counting())
 
     def dismiss(self) -> bool:
-        """End an alarm that only a lost sensor is holding, and say whether it was one."""
+        """Stop waiting for lost sensors, and say whether that ended the alarm."""
         if self.state != ALARM or self._wanted == ALARM or not self.witnesses & ~self.air.present:
+            return False
+        self.witnesses &= self.air.raised
+        if self.witnesses:
             return False
         self.alarm.count = 0
         self._release("button")

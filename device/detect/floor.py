@@ -2,6 +2,7 @@
 
 from array import array
 
+from device.detect.screen import ON_SPARE, STILL_CLIMATE, STUCK_CLIMATE, STUCK_SPARE
 from device.platform import const
 from device.reading import ABSENT, FRESH, PM2_5, SPARE_TEMPERATURE, TEMPERATURE
 
@@ -12,6 +13,7 @@ RISE = const(4)
 STEPS = const(3)
 _RISE = const(830)  # 0.01 K in a minute
 _NONE = const(-32_768)
+_PATIENCE_S = const(10)
 
 
 def accumulate(count: int, high: bool) -> int:
@@ -28,16 +30,24 @@ class _Rise:
         self.count = 0
         self._ring = array("h", [_NONE] * 60)
         self._at = self._waited_s = 0
-        self._earlier = _NONE
+        self._earlier = self._last = _NONE
 
-    def step(self, value: int, fresh: int) -> None:
+    def can_compare(self) -> bool:
+        return self._waited_s < _PATIENCE_S
+
+    def step(self, value: int, fresh: int, stuck: int) -> None:
+        # A stuck sensor still reads its last value, and a rise from there counts.
+        if stuck:
+            value, fresh = self._last, 1
+        elif fresh:
+            self._last = value
         at = self._at
         leaving = self._ring[at]
         self._ring[at] = (value if -30_000 < value < 30_000 else _NONE) if fresh else _NONE
         self._at = at + 1 if at < 59 else 0
         if leaving != _NONE:
             self._earlier, self._waited_s = leaving, 0
-        elif self._waited_s < 10:
+        elif self.can_compare():
             self._waited_s += 1
         else:
             self._earlier, self.count = _NONE, 0
@@ -55,7 +65,7 @@ class Floor:
         self._smoke = self._heat = 0
         self._rise, self._spare_rise = _Rise(), _Rise()
 
-    def step(self, reading: "array[int]", on_spare: int) -> int:
+    def step(self, reading: "array[int]", flags: int) -> int:
         """Return the rules whose accumulators are full. An absent channel trips nothing."""
         fresh, smoke, heat = reading[FRESH], reading[PM2_5], reading[TEMPERATURE]
         tripped = 0
@@ -64,18 +74,29 @@ class Floor:
                 self._smoke = accumulate(self._smoke, smoke >= self._smoke_limit)
             if self._smoke == STEPS:
                 tripped = SMOKE
-        self._rise.step(heat, heat != ABSENT and not on_spare and fresh >> TEMPERATURE & 1)
-        spare = reading[SPARE_TEMPERATURE]
-        self._spare_rise.step(spare, spare != ABSENT and fresh >> SPARE_TEMPERATURE & 1)
+        rise = self._step_rises(reading, flags)
         if heat != ABSENT:
             if fresh >> TEMPERATURE & 1:
                 self._heat = accumulate(self._heat, heat >= self._heat_limit)
             if self._heat == STEPS:
                 tripped |= HEAT
-            if (self._spare_rise if on_spare else self._rise).count == STEPS:
+            if rise.count == STEPS:
                 tripped |= RISE
         self.tripped = tripped
         return tripped
+
+    def _step_rises(self, reading: "array[int]", flags: int) -> _Rise:
+        """Return the one to go by: the SHT31's, unless it lacks a minute of readings or may have frozen."""
+        fresh, heat, spare = reading[FRESH], reading[TEMPERATURE], reading[SPARE_TEMPERATURE]
+        on_spare = flags & ON_SPARE
+        uncovered = flags if heat == ABSENT else 0
+        is_own = heat != ABSENT and not on_spare
+        self._rise.step(heat, is_own and fresh >> TEMPERATURE & 1, uncovered & STUCK_CLIMATE)
+        self._spare_rise.step(
+            spare, spare != ABSENT and fresh >> SPARE_TEMPERATURE & 1, uncovered & STUCK_SPARE
+        )
+        overruled = flags & STILL_CLIMATE and self._spare_rise.count == STEPS
+        return self._rise if is_own and self._rise.can_compare() and not overruled else self._spare_rise
 
     def counting(self) -> int:
         return (

@@ -13,6 +13,7 @@ _LEAP_PPB = const(5000)
 _LEAP_WAIT_S = const(12)
 _STEADY_S = const(30)
 _MOST_SWINGS = const(20)
+_MEDIAN_LENGTH = const(5)
 _BOTH_FRESH = const(0b11000)
 
 
@@ -27,10 +28,14 @@ class GasScreen:
         self._last = ABSENT
         self._warming_s = _WARM_UP_S
         self._leap_s = self._steady_s = self._swings = 0
+        self._stuck_tvoc = self._stuck_eco2 = ABSENT
+        self._reminders = 0
 
-    def step(self, reading: "array[int]") -> bool:
+    def step(self, reading: "array[int]", stuck: int) -> bool:
         """Return whether the gas channels count. After a leap they repeat the values from before it."""
         tvoc, eco2, last = reading[TVOC], reading[ECO2], self._last
+        if stuck:
+            self._stuck_tvoc, self._stuck_eco2, self._reminders = self._tvoc, self._eco2, _MEDIAN_LENGTH
         if tvoc == ABSENT and eco2 == ABSENT:
             self._warming_s = _WARM_UP_S
             return True
@@ -57,7 +62,17 @@ class GasScreen:
         if self._warming_s:
             self._warming_s -= 1
             return False
+        if self._reminders:
+            self._remind(reading)
         return True
+
+    def _remind(self, reading: "array[int]") -> None:
+        """Models forget an absent channel's baseline. Show it again, so that a big step is a rise."""
+        if self._stuck_tvoc < 0 or self._tvoc + 100 < 3 * (self._stuck_tvoc + 100):
+            self._reminders = 0
+        else:
+            reading[TVOC], reading[ECO2] = self._stuck_tvoc, self._stuck_eco2
+            self._reminders -= reading[FRESH] >> TVOC & 1
 
     def _wait(self, reading: "array[int]") -> bool:
         self._leap_s += 1

@@ -16,8 +16,11 @@ FAULTS = (
     ("sgp30", "jump"),
 )
 FAULT_MASK = const(31)
+STUCK_CLIMATE = const(4)
+STUCK_SPARE = const(8)
 WILD_GAS = const(16)
 ON_SPARE = const(32)  # the temperature comes from the BME680
+STILL_CLIMATE = const(64)  # the SHT31 repeats itself, though not yet for long enough to be stuck
 
 # Each sensor's slots in device.reading: its main value first, then the ones that flicker most.
 _GAS = b"\x03\x05\x06\x04"
@@ -33,16 +36,18 @@ _SPARE_HUMIDITY = const(18)
 _LIVELY_S = const(55)
 _SLOW_S = const(1800)
 _RESTING_S = const(43_200)
+_HELD_ROWS = const(5)
 _MOST_OFFSET = const(1500)
+_DENSE_SMOKE = const(100_000)  # the highest floor
 
 
 class _Watch:
     """Finds a sensor stuck by how long its values stand still, against how long they usually do."""
 
-    def __init__(self, slots: bytes) -> None:
-        self._slots = slots
-        self._signature = self._value = ABSENT
-        self._still_s = self._usual_s = self._changes = 0
+    def __init__(self, slots: bytes, least_s: int) -> None:
+        self._slots, self._least_s = slots, least_s
+        self._signature = self.value = ABSENT
+        self.still_s = self._usual_s = self._changes = 0
         self._died = False
 
     def is_stuck(self, reading: "array[int]", contradicted: bool = False) -> bool:
@@ -56,24 +61,25 @@ class _Watch:
         if signature != self._signature:
             self._note_change(signature, value)
         else:
-            self._still_s += self._still_s < _RESTING_S
-        stuck = self._still_s >= _LIVELY_S and (contradicted or self._still_s >= self._limit_s(reading))
-        if stuck or self._died:
+            self.still_s += self.still_s < _RESTING_S
+        stuck = self.still_s >= self._least_s and (contradicted or self.still_s >= self._limit_s(reading))
+        # Dense smoke can pin a sensor at its ceiling, so the floor goes on seeing such a value.
+        if self._died or (stuck and not (slots is _PARTICLES and value >= _DENSE_SMOKE)):
             blank(reading, slots)
         return stuck
 
     def _note_change(self, signature: int, value: int) -> None:
         usual_s = self._usual_s
         # Smoke does not vanish between two readings, so such zeros must not pass for clean air.
-        self._died = not value and self._slots is _PARTICLES and self._value > 5000 and usual_s < 3
-        self._usual_s = min(64, max(self._still_s, usual_s * 15 >> 4))
+        self._died = not value and self._slots is _PARTICLES and self.value > 5000 and usual_s < 3
+        self._usual_s = min(64, max(self.still_s, usual_s * 15 >> 4))
         self._changes += self._changes < 20
-        self._signature, self._value, self._still_s = signature, value, 0
+        self._signature, self.value, self.still_s = signature, value, 0
 
     def _limit_s(self, reading: "array[int]") -> int:
         if self._died:
             return _LIVELY_S
-        slots, value = self._slots, self._value
+        slots, value = self._slots, self.value
         second = reading[slots[1]]
         if slots is _GAS:
             resting = not value and reading[slots[3]] <= 400
@@ -92,27 +98,37 @@ class _Watch:
 
 
 class Screen:
-    def __init__(self) -> None:
+    def __init__(self, period_s: int = 1) -> None:
+        """A recording with `period_s` between its rows stands still for that long by nature."""
         self._gas = GasScreen()
-        self._watches = _Watch(_GAS), _Watch(_PARTICLES), _Watch(_CLIMATE), _Watch(_SPARE)
+        least_s = max(_LIVELY_S, _HELD_ROWS * period_s)
+        self._watches = [_Watch(slots, least_s) for slots in (_GAS, _PARTICLES, _CLIMATE, _SPARE)]
         self._warmer = self._damper = ABSENT  # the BME680 less the SHT31, times 256
+
+    def expect_smoke(self) -> None:
+        """After a reset in smoke, so that a particle sensor which has died to zeros is still doubted."""
+        self._watches[1].value = _DENSE_SMOKE
 
     def step(self, reading: "array[int]") -> int:
         """Edit this second's reading, and return the flags."""
         gas, particles, climate, spare = self._watches
         flags = gas.is_stuck(reading) | particles.is_stuck(reading) << 1
-        if not self._gas.step(reading):
+        if not self._gas.step(reading, flags & 1):
             blank(reading, _GAS)
         if self._gas.wild:
             flags |= WILD_GAS
         if reading[_SPARE_TEMPERATURE] == ABSENT:
             return flags | climate.is_stuck(reading) << 2
         if spare.is_stuck(reading):
-            return flags | 8 | climate.is_stuck(reading) << 2
+            return flags | STUCK_SPARE | climate.is_stuck(reading) << 2
         ahead = reading[_SPARE_TEMPERATURE] - reading[_TEMPERATURE] - (self._warmer >> 8)
         flags |= climate.is_stuck(reading, ahead > 300 and self._warmer != ABSENT) << 2
+        if climate.still_s > 2:
+            flags |= STILL_CLIMATE
         if reading[_TEMPERATURE] == ABSENT:
             flags |= ON_SPARE
+        elif climate.still_s >= _LIVELY_S:  # if it has frozen, the offset would swallow a slow rise
+            return flags
         self._warmer = _cover(reading, _TEMPERATURE, _SPARE_TEMPERATURE, self._warmer)
         self._damper = _cover(reading, _HUMIDITY, _SPARE_HUMIDITY, self._damper)
         return flags

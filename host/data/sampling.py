@@ -18,6 +18,10 @@ MIN_HOLD_S = 10
 HOLD_PERIODS = 3
 
 
+def period_s(times: NDArray[np.float64]) -> float:
+    return float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+
+
 class _Source:
     """One channel's values, each at the second nearest to its time stamp."""
 
@@ -25,10 +29,10 @@ class _Source:
         values = recording.channels[name]
         known = np.isfinite(values)
         times = recording.time_s[known]
-        period_s = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+        period = period_s(times)
         self.slot = CHANNELS[name].slot
-        self.is_fast = period_s <= FAST_PERIOD_S
-        self.hold_s = max(MIN_HOLD_S, HOLD_PERIODS * period_s)
+        self.is_fast = period <= FAST_PERIOD_S
+        self.hold_s = max(MIN_HOLD_S, HOLD_PERIODS * period)
         self.seconds = np.floor(times + 0.5).astype(np.int32)
         scaled = np.rint(values[known] * CHANNELS[name].scale)
         self.values = np.clip(scaled, ABSENT + 1, -ABSENT - 1).astype(np.int32)

@@ -13,7 +13,7 @@ from device.detect.screen import FAULTS, Screen
 from device.reading import ABSENT
 from host.data.channels import CHANNELS
 from host.data.recording import Recording
-from host.data.sampling import Readings, reading_blocks
+from host.data.sampling import Readings, period_s, reading_blocks
 from host.errors import FirenoseError
 from host.freeze.batch import BatchScorer
 from host.graph.frontend import runs
@@ -82,7 +82,7 @@ def require_channels(recording: Recording, profile_name: str) -> None:
 def screened_blocks(recording: Recording, profile: Profile | None = None) -> Iterator[Block]:
     """The recording as a node with this profile's sensors would pass it to its detector."""
     fitted = {k: v for k, v in recording.channels.items() if profile is None or k in profile.channels}
-    screen = Screen()
+    screen = Screen(round(period_s(recording.time_s)))
     for block in reading_blocks(Recording(recording.name, recording.time_s, fitted), BLOCK_S):
         reported = [
             (block[:, [CHANNELS[name].slot for name in names]] != ABSENT).any(axis=1)

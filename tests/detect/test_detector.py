@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from device.detect import memory
 from device.detect.detector import ALARM, NORMAL, WARNING
 from device.detect.naming import Namer
-from device.reading import PM2_5, SPARE_TEMPERATURE, TEMPERATURE, TVOC
+from device.detect.screen import FAULTS
+from device.reading import ABSENT, HUMIDITY, PM2_5, SPARE_TEMPERATURE, TEMPERATURE, TVOC
 from tests.detect.bench import Bench, Level, Script, gas_model, smoke_model
 
 CLEAN = {PM2_5: 5_00, TVOC: 50, TEMPERATURE: 22_00}
@@ -237,3 +238,62 @@ def test_any_stored_list_leaves_a_detector_that_detects(values):
     bench = Bench(smoke_model())
     memory.restore(bench.detector, [1, *values])
     assert bench.play(3, DENSE)[-1] == ALARM
+
+
+@pytest.mark.parametrize("slots", [[TEMPERATURE], [SPARE_TEMPERATURE], [TEMPERATURE, SPARE_TEMPERATURE]])
+def test_a_rise_counts_from_a_value_that_was_taken_for_stuck(slots):
+    bench = Bench()
+    bench.play(2000, dict.fromkeys(slots, 22_37), flicker=False)
+    assert bench.reading[TEMPERATURE] == ABSENT
+    assert bench.play(3, dict.fromkeys(slots, 31_37))[-1] == ALARM
+
+
+def test_a_stuck_thermometer_recovers_quietly_when_the_spare_saw_the_room_warm_slowly():
+    bench, states = Bench(), []
+    for second in range(3000):
+        air = {TEMPERATURE: 22_00, HUMIDITY: 45_00, SPARE_TEMPERATURE: 25_01 + second // 3}
+        states += bench.play(1, air, flicker=False)
+    assert abs(bench.reading[TEMPERATURE] - 32_00) < 20
+    states += bench.play(100, {TEMPERATURE: 32_00, SPARE_TEMPERATURE: 35_00})
+    assert set(states) == {NORMAL}
+
+
+def test_the_spare_watches_the_rise_for_a_minute_after_the_sht31_returns():
+    bench = Bench()
+    bench.play(100, {SPARE_TEMPERATURE: 22_00})
+    bench.play(5, {TEMPERATURE: 22_00, SPARE_TEMPERATURE: 22_00})
+    assert bench.play(3, {TEMPERATURE: 31_00, SPARE_TEMPERATURE: 31_00})[-1] == ALARM
+
+
+def test_an_sht31_that_freezes_as_the_fire_starts_does_not_delay_the_floor():
+    bench, air = Bench(), {TEMPERATURE: 22_13, SPARE_TEMPERATURE: 25_00}
+    bench.play(100, air)
+    bench.play(5, air, flicker=False)
+    assert bench.play(3, air | {SPARE_TEMPERATURE: 34_00}, flicker=False)[-1] == ALARM
+
+
+def test_the_button_cannot_end_an_alarm_while_a_sensor_is_pinned_above_the_floor():
+    bench = settled()
+    bench.play(100, DENSE, flicker=False)
+    assert bench.flags >> FAULTS.index(("particles", "stuck")) & 1
+    assert not bench.detector.dismiss()
+    bench.play(1, NO_PARTICLES)
+    assert bench.detector.dismiss()
+
+
+def test_the_button_gives_up_a_lost_sensor_but_not_smoke_that_another_still_sees():
+    bench = settled()
+    bench.play(10, DENSE | {TVOC: 3000})
+    bench.play(10, {PM2_5: 400_00})
+    assert not bench.detector.dismiss()
+    assert set(bench.play(200, {PM2_5: 400_00})) == {ALARM}
+    assert bench.play(60, {PM2_5: 5_00})[-1] == NORMAL
+
+
+@pytest.mark.parametrize("wild", [{TEMPERATURE: -40_00}, {TVOC: 30_000}])
+@pytest.mark.parametrize("at_s", [0, 8, 104])
+def test_wild_readings_leave_no_mark_on_when_an_alarm_ends(wild, at_s):
+    bench = Bench()
+    tell(bench, [(at_s, CLEAN), (2, CLEAN | wild), (110 - at_s, CLEAN), (10, DENSE)])
+    assert set(bench.play(100, CLEAN | {TVOC: 300})) == {ALARM}
+    assert bench.play(60, CLEAN | {TEMPERATURE: 25_00})[-1] == NORMAL

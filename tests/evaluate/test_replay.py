@@ -8,6 +8,7 @@ import pytest
 from device.detect.detector import ALARM, Detector
 from device.detect.screen import Screen
 from host.data.public import collection, find
+from host.data.recording import Recording
 from host.data.sampling import readings
 from host.data.scenarios import simulate
 from host.data.writer import write_recording
@@ -75,6 +76,21 @@ def test_a_sensor_that_stops_is_a_fault_and_a_logger_that_stops_is_not():
     channels["pm2_5"][300:] = np.nan
     run = replay(replace(recording, time_s=recording.time_s[kept], channels=channels), HOME, None)
     assert run.faults == [{"time_s": 441.0, "sensor": "particles", "kind": "absent"}]
+
+
+@pytest.mark.parametrize("period_s", [60, 3600])
+def test_a_slow_logger_is_not_stuck_between_its_rows(period_s):
+    rows = np.arange(8.0)
+    channels = {"temperature_c": 22.13 + rows / 10, "humidity_pct": 45.67 + rows}
+    assert replay(Recording("slow", rows * period_s, channels), HOME, None).faults == []
+
+
+@pytest.mark.parametrize(("tvoc", "alarms"), [(250, False), (800, True), (20_000, True)])
+def test_a_big_step_from_long_stuck_gas_is_a_rise_and_a_small_one_is_a_recovery(tvoc, alarms):
+    time_s = np.arange(3030.0)
+    recording = Recording("step", time_s, {"tvoc_ppb": np.where(time_s < 3000, 50.0, tvoc)})
+    run = replay(recording, BUSHFIRE, load_model("gru-vae"))
+    assert ([fault["kind"] for fault in run.faults], ALARM in run.states) == (["stuck"], alarms)
 
 
 @pytest.mark.parametrize("name", ["blattmann", "nazir", "robwiss", "nist", "iiith"])
