@@ -88,7 +88,8 @@ class Measurement:
         self.readings = np.concatenate([block.readings for block in self._blocks])
         watched = [TVOC] if case.profile == "bushfire" else [TVOC, PM2_5, TEMPERATURE]
         self._calm, self._burning = case.calm(), case.burning()
-        self._background = self._calm & (self.readings[:, watched] != ABSENT).any(axis=1)
+        self._measured = (self.readings[:, watched] != ABSENT).any(axis=1)
+        self._background = self._calm & self._measured
         self._floor = self._run(None)
         self.replays: dict[str, Replay] = {}
 
@@ -159,10 +160,12 @@ class Measurement:
         return sum(not floor[start:stop].any() for start, stop in self._false(alarm))
 
     def _confusion(self, alarm: Flags) -> dict[str, int]:
-        no_fire = self._background if self.case.labels is None else ~self.case.labels
+        fire, no_fire = self._burning, self._background
+        if self.case.labels is not None:  # a label does not reach across a gap in the log
+            fire, no_fire = fire & self._measured, ~fire & self._measured
         cells = {
-            "true_positive": self._burning & alarm,
-            "false_negative": self._burning & ~alarm,
+            "true_positive": fire & alarm,
+            "false_negative": fire & ~alarm,
             "false_positive": no_fire & alarm,
             "true_negative": no_fire & ~alarm,
         }

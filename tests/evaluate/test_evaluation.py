@@ -7,6 +7,7 @@ import pytest
 
 from host.data.public import find
 from host.data.recording import Recording
+from host.data.sampling import MIN_HOLD_S
 from host.data.scenarios import simulate
 from host.data.writer import write_recording
 from host.evaluate import cases, contenders, remix
@@ -37,6 +38,14 @@ def test_hits_leads_false_episodes_and_confusion_are_counted_to_the_second():
     assert rule.fires == [Hit(True, 3102, 102, 398, 300)]
     assert (rule.false_episodes, rule.beyond_floor, rule.flagged_s, floor.false_episodes) == (1, 1, 20, 0)
     assert list(rule.confusion.values()) == [898, 102, 2 * 67, 3000 - 2 * 67]
+
+
+def test_a_gap_in_a_labelled_log_is_in_no_cell_of_the_confusion_matrix():
+    time_s = np.r_[0:100, 5000:5100].astype(float)
+    labels = np.where(time_s < 5050, "fire", "").astype(object)
+    (case,) = cases.own_cases([Recording("log", time_s, {"pm2_5": 5 + time_s % 2}, labels)], "home")
+    (floor,) = Measurement(case).outcomes(Lineup([], None, []), [])
+    assert list(floor.confusion.values()) == [0, 150 + MIN_HOLD_S, 0, 50]
 
 
 @pytest.mark.parametrize(("smoke", "false_episodes"), [((2900, 4000, 200), 1), ((4300, 5000, 200), 0)])
