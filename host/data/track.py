@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from host.data.cells import Floats
 from host.data.channels import CHANNELS
 from host.data.recording import Recording
-from host.data.stamps import DAY_S
+from host.data.stamps import DAY_S, TIME_OF_DAY
 from host.errors import FirenoseError
 
 MAX_DAYS = 800
@@ -149,6 +149,10 @@ def _check_joinable(first: Track, second: Track) -> None:
     if first.clock != second.clock:
         raise FirenoseError(f"cannot join {both}: one is stamped in {first.clock}, one in {second.clock}")
     if not overlap(first, second):
+        if first.clock == TIME_OF_DAY and max(first.time_s[-1], second.time_s[-1]) >= DAY_S:
+            raise FirenoseError(
+                f"cannot join {both}: one passes midnight, and neither gives a date; add dates"
+            )
         return
     shared = (second.time_s >= first.time_s[0]) & (second.time_s <= first.time_s[-1])
     for name in sorted(first.channels.keys() & second.channels.keys()):

@@ -337,6 +337,8 @@ def test_files_that_disagree_are_not_joined(file):
         read_recording([file(feed([1, 2]), "tvoc-a.csv"), file(feed([5, 6]), "tvoc-b.csv")])
     with pytest.raises(FirenoseError, match="stamped in UTC, one in elapsed time"):
         read_recording([file(feed([1, 2]), "tvoc.csv"), file(stamped([0, 1]))])
+    with pytest.raises(FirenoseError, match="passes midnight"):
+        read_recording([file(stamped(["23:59:59", "00:00:01"]), "a.csv"), file(stamped(["00:00:02"]))])
     days = [file(stamped([f"0{day}/03/2024 10:00:00"]), f"{day}.csv") for day in (1, 2)]
     with pytest.raises(FirenoseError, match="ambiguous date"):
         read_recording(days)
