@@ -111,13 +111,46 @@ def test_an_alarm_gets_past_an_answer_that_the_modem_repeats_in_every_frame(mode
     assert run.notes("modem", "uplink SF9 port 1 confirmed 12")[0][0] < run.rises[0] + 15
 
 
+# Each command that matches reaches the modem as the replacement, if at all.
+INTERCEPT = """
+import time
+from device.links.lorawan.modem import Modem
+_ask = Modem.ask
+def _intercepted(modem, command, endings, *more):
+    if any(word in command for word in %r) and time.time() < %d:
+        command = %r
+    return _ask(modem, command, endings, *more) if command else modem.link.expect(2, bool)
+Modem.ask = _intercepted
+"""
+
+
+@both_modems
+@pytest.mark.parametrize("replacement", ["AT+UNKNOWN", None], ids=["refused", "unanswered"])
+def test_firmware_without_the_optional_commands_still_sends_the_alarm(modem, replacement):
+    optional = {"wio-e5": ["CLASS", "ADR", "RETRY", "LOWPOWER", "FORCE"], "rak3172": ["ADR", "RETY", "LPM"]}
+    prelude = INTERCEPT % (optional[modem], 999, replacement)
+    run = Run(smoke(110, 30), lorawan(modem), prelude=prelude, resets=[60])
+    alarms_s = [uplink["at"] for uplink in uplinks(run) if uplink["state"] == "alarm" and uplink["confirmed"]]
+    assert alarms_s[0] < run.rises[0] + 10
+    assert alarms_s[-1] > 60
+    assert not run.faults("lorawan")
+
+
+def test_a_modem_that_lost_its_key_before_joining_is_given_it_again():
+    run = Run(air(50), lorawan("rak3172"), prelude=INTERCEPT % (["APPKEY"], 10, "AT"))
+    assert [text for _, text in run.notes("modem", "join")] == ["join AU915 failed", "join AU915 accepted"]
+
+
 def test_joins_back_off_but_an_alarm_tries_at_once():
     run = Run(smoke(700, 650), lorawan(sub_band=1))  # the gateway listens on 2
-    *quiet_s, urgent_s = (time_s for time_s, _ in run.notes("modem", "join AU915 failed"))
+    joins_s = [time_s for time_s, _ in run.notes("modem", "join AU915 failed")]
+    quiet_s = [time_s for time_s in joins_s if time_s < run.rises[0]]
+    urgent_s, again_s, *_ = joins_s[len(quiet_s) :]
     gaps_s = [later - earlier for earlier, later in pairwise(quiet_s)]
     assert len(gaps_s) == 5
     assert gaps_s == sorted(gaps_s)
     assert 0 < urgent_s - run.rises[0] < 1
+    assert again_s - urgent_s < 25
 
 
 @both_modems

@@ -76,6 +76,16 @@ def test_a_rising_score_brings_bursts_that_thin_out():
     assert times[-1] - times[-2] > 20
 
 
+def test_an_alarm_starts_the_back_off_of_joins_again():
+    schedule, status = Schedule(10, "70B3D57ED0000001"), Status()
+    status.time_s, status.state = DAY_S, 2
+    schedule.watch(status)
+    assert schedule.join_gap_s(30) < 25
+    status.time_s += 1000
+    schedule.watch(status)
+    assert 120 <= schedule.join_gap_s(40) < 130
+
+
 def test_joins_stay_within_the_limits_of_lorawan():
     schedule, times = Schedule(10, "70B3D57ED0000001"), [0]
     while times[-1] < 35 * 3600:

@@ -83,6 +83,7 @@ class LoRaWan(Link):
 
     def _work(self) -> "Steps":
         if not self._is_set_up:
+            self._modem.tuned_to = None  # setting the region changes it
             self._is_set_up = yield from self._modem.set_up()
             self._refusals = 0 if self._is_set_up else self._refusals + 1
         if self._is_set_up and not self._is_joined:
@@ -102,6 +103,9 @@ class LoRaWan(Link):
         self._modem.tuned_to = None  # a join can change it
         if self._is_joined:
             self._failed_joins = self._schedule.unanswered = 0
+        elif not self._failed_joins & (self._failed_joins - 1):
+            # It may have lost its settings. Sending them wears its flash, so only at each power of two.
+            self._is_set_up = False
 
     def _send(self) -> "Steps":
         # Some answers are repeated until a downlink gets through. The next data rate has room for both.

@@ -33,7 +33,7 @@ class Modem:
         self._uart = hal.uart(pins[0], pins[1], pins[2], self.BAUD)
 
     def set_up(self) -> "Steps":
-        """Return whether every setting was taken. No factory reset: that would restart the DevNonce."""
+        """Return whether the essential settings were taken. A factory reset would restart the DevNonce."""
         raise NotImplementedError
 
     def set_data_rate(self, data_rate: int) -> "Steps":
@@ -61,12 +61,16 @@ class Modem:
     def wake(self) -> "Steps":
         """A sleeping modem loses the line that wakes it."""
         for _ in range(_PROBES):
-            try:
-                if b"OK" in (yield from self.ask("AT", (b"OK", b"WAKEUP", b"ERROR"), 1)):
-                    return
-            except OSError:
-                pass
+            if b"OK" in (yield from self.offer("AT", (b"OK", b"WAKEUP", b"ERROR"), 1)):
+                return
         raise OSError("no answer")
+
+    def offer(self, command: str, endings: "tuple[bytes, ...]", timeout_s: int = _REPLY_S) -> "Steps":
+        """As `ask`, for what an alarm can do without, and some firmware lacks. Silence is an empty reply."""
+        try:
+            return (yield from self.ask(command, endings, timeout_s))
+        except OSError:
+            return b""
 
     def ask(self, command: str, endings: "tuple[bytes, ...]", timeout_s: int = _REPLY_S) -> "Steps":
         """Return all that the modem says, to the end of the first line that holds one of `endings`."""

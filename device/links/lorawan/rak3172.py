@@ -10,6 +10,7 @@ if False:  # for the type checker; the compiler drops it
 
 _BANDS = {"IN865": 3, "EU868": 4, "US915": 5, "AU915": 6, "KR920": 7, "AS923": 8}
 _REFUSED = b"AT_"  # starts every status but OK
+_STATUSES = (b"OK", _REFUSED)
 
 
 class Rak3172(Modem):
@@ -26,12 +27,11 @@ class Rak3172(Modem):
             "DEVEUI=" + settings["dev_eui"],
             "APPEUI=" + settings["join_eui"],
             "APPKEY=" + settings["app_key"],
-            "ADR=0",
-            "RETY=0",  # the node retries, with fresh readings
-            "LPM=1",
         ):
             if command and not (yield from self._set(command)):
                 return False
+        for command in "ADR=0", "RETY=0", "LPM=1":  # the node retries, with fresh readings
+            yield from self.offer("AT+" + command, _STATUSES)
         return True
 
     def set_data_rate(self, data_rate: int) -> "Steps":
@@ -53,4 +53,4 @@ class Rak3172(Modem):
         return ACKNOWLEDGED if b"CONFIRMED_OK" in reply else SENT
 
     def _set(self, command: str) -> "Steps":
-        return _REFUSED not in (yield from self.ask("AT+" + command, (b"OK", _REFUSED)))
+        return _REFUSED not in (yield from self.ask("AT+" + command, _STATUSES))

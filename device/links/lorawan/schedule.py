@@ -88,8 +88,10 @@ class Schedule:
             self._credit = max(0, self._credit - self._airtime_ms * _DAY_S)
 
     def join_gap_s(self, failures: int) -> int:
-        is_urgent = self.alarm and self._time_s - self.alarm_began_s < _URGENT_FOR_S
-        longest_s = _URGENT_JOIN_S if is_urgent else _SLOWEST_JOIN_S
+        """An alarm starts the back-off again, however many joins had failed before it."""
+        age_s, longest_s = self._time_s - self.alarm_began_s, _SLOWEST_JOIN_S
+        if self.alarm and age_s < _URGENT_FOR_S:
+            longest_s = min(_FIRST_JOIN_S + age_s // 4, _URGENT_JOIN_S)
         return (min(_FIRST_JOIN_S << min(failures - 1, 9), longest_s) << self._slowness) + self._jitter_s()
 
     def _alarm_is_due(self) -> bool:

@@ -12,6 +12,10 @@ _REFUSALS = (b"join network", b"busy", b"No band", b"No free", b"error", b"ERROR
 _ENDINGS = (b"Done", b"Joined already") + _REFUSALS
 
 
+def _is_refusal(reply: bytes) -> bool:
+    return any(refusal in reply for refusal in _REFUSALS)
+
+
 class WioE5(Modem):
     BAUD = 9600
 
@@ -24,13 +28,12 @@ class WioE5(Modem):
             ("ID", 'DevEui,"%s"' % settings["dev_eui"]),
             ("ID", 'AppEui,"%s"' % settings["join_eui"]),
             ("KEY", 'APPKEY,"%s"' % settings["app_key"]),
-            ("CLASS", "A"),
-            ("ADR", "OFF"),
             ("PORT", str(PORT)),
-            ("RETRY", "1"),  # the node retries, with fresh readings
         ):
             if value and not (yield from self._set(name, value)):
                 return False
+        for command in "CLASS=A", "ADR=OFF", "RETRY=1":  # the node retries, with fresh readings
+            yield from self.offer("AT+" + command, (b":", b"ERROR"))
         return True
 
     def set_data_rate(self, data_rate: int) -> "Steps":
@@ -39,7 +42,8 @@ class WioE5(Modem):
     def join(self) -> "Steps":
         reply = yield from self.ask("AT+JOIN", _ENDINGS, RADIO_S)
         if b"Joined already" in reply:  # perhaps with other keys, or to a network that has forgotten it
-            reply = yield from self.ask("AT+JOIN=FORCE", _ENDINGS, RADIO_S)
+            # Where that cannot be forced, the old join is better than none.
+            return b"Join failed" not in (yield from self.offer("AT+JOIN=FORCE", _ENDINGS, RADIO_S))
         return b"Network joined" in reply or b"NetID" in reply
 
     def send(self, payload: bytes, confirmed: bool) -> "Steps":
@@ -49,15 +53,15 @@ class WioE5(Modem):
             return NOT_JOINED
         if b"Length error" in reply:
             yield from self.link.wait(0)
-            yield from self.ask("AT+MSGHEX", _ENDINGS, RADIO_S)
+            yield from self.offer("AT+MSGHEX", _ENDINGS, RADIO_S)
             return TOO_LONG
-        if any(refusal in reply for refusal in _REFUSALS):
+        if _is_refusal(reply):
             return BUSY
         return ACKNOWLEDGED if b"ACK Received" in reply else SENT
 
     def sleep(self) -> "Steps":
-        yield from self.ask("AT+LOWPOWER", (b"SLEEP",) + _REFUSALS)
+        yield from self.offer("AT+LOWPOWER", (b"SLEEP",) + _REFUSALS)
 
     def _set(self, name: str, value: str) -> "Steps":
-        endings = ("+%s:" % name).encode(), b"ERROR"
-        return b"ERROR" not in (yield from self.ask("AT+%s=%s" % (name, value), endings))
+        endings = (("+%s:" % name).encode(),) + _REFUSALS
+        return not _is_refusal((yield from self.ask("AT+%s=%s" % (name, value), endings)))
