@@ -145,7 +145,11 @@ def test_junk_is_no_dns_error(junk):
 
 @given(st.lists(st.text(max_size=100), max_size=4), st.integers(1, 200))
 def test_packets_are_found_however_they_are_cut(messages, cut):
-    stream, unread, found = b"".join(packets.publish("t", message) for message in messages), b"", []
+    stream, unread, found = (
+        b"".join(packets.publish(packets.V5, "t", message) for message in messages),
+        b"",
+        [],
+    )
     for start in range(0, len(stream), cut):
         unread += stream[start : start + cut]
         while packet := packets.split(unread):

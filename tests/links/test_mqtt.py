@@ -209,6 +209,37 @@ def test_even_a_very_slow_handshake_leaves_the_pin_on_time(broker, tmp_path):
     assert min(late_s) < run.rises[0] < max(late_s)
 
 
+# The virtual board's TLS goes by the computer's clock. This fails it while the board's own is too early.
+BY_THE_BOARDS_CLOCK = """
+import machine
+from device.links.mqtt.secure import Trust
+_wrap = Trust.wrap
+def _set(_, date):
+    Trust.is_too_early = date < (2021, 3, 4, 0, 5, 6, 7, 0)
+def _dated(trust, pipe, host):
+    stream = _wrap(trust, pipe, host)
+    return trust._context.wrap_socket(
+        pipe, do_handshake_on_connect=False, server_hostname="too.early"
+    ) if Trust.is_too_early else stream
+machine.RTC.datetime, Trust.wrap = _set, _dated
+"""
+
+
+def test_a_certificate_renewed_since_the_flash_is_accepted_at_the_second_try(broker, tmp_path):
+    dates = "-not_before", "20210304050607Z", "-not_after", "20600101000000Z"
+    ca = make_certificate(tmp_path, "ca", key="ec", dates=("-not_before", "20190101000000Z", *dates[2:]))
+    broker.start(certificate=make_certificate(tmp_path, "localhost", ca, "ec", dates))
+    subscriber = broker.subscribe()
+    trust = {"certificates": ["".join(ca.read_text().splitlines()[1:-1])], "checked_at": "20200101000000"}
+    links = broker.settings(host="localhost", port=broker.tls_port, trust=trust)
+    run = Run(air(40), links, prelude=BY_THE_BOARDS_CLOCK)
+    assert subscriber.wait_for_the_will().reports
+    assert (tmp_path / "mosquitto.log").read_text().count(
+        f"on port {broker.tls_port}"
+    ) == 3  # and its opening
+    assert not run.faults("mqtt")
+
+
 @pytest.mark.parametrize("flaw", ["another CA", "another name", "expired", "not yet valid"])
 def test_a_bad_certificate_gets_no_password(broker, tmp_path, flaw):
     ca, other = (make_certificate(tmp_path, name, key="ec") for name in ("ca", "other"))
@@ -221,6 +252,5 @@ def test_a_bad_certificate_gets_no_password(broker, tmp_path, flaw):
     run = Run(air(40), secure(broker, ca))
     assert run.faults("mqtt") == ["certificate"]
     assert "firenose-hall" not in (tmp_path / "mosquitto.log").read_text()
-    # The virtual board's TLS goes by the computer's clock. A real one would now accept a renewed certificate.
     flashed, then, *_ = (date for _, date in run.notes("rtc"))
     assert then == ("2048-03-04 05:06:07" if flaw == "not yet valid" else flashed)

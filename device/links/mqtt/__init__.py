@@ -2,6 +2,8 @@
 
 One packet is in flight at a time, and each is acknowledged. That finds a dead broker without pings, and
 never fills lwIP's buffers, where even a non-blocking write would wait.
+
+MQTT 5 is tried first, since only that tells of a report that the broker has refused.
 """
 
 import socket
@@ -44,6 +46,9 @@ class Mqtt(Link):
             self._trust = Trust(settings["trust"])
         self._wire: Any = None
         self._unread = b""
+        self._level = packets.V5
+        self._has_logged_in = False
+        self._hush_asked = self._hush_retained = False
         self._stage = "wifi"  # what a failure now would be put down to
         self._failed_stage = ""
         self._answered_s = 0
@@ -60,7 +65,7 @@ class Mqtt(Link):
             try:
                 yield from self._connect()
                 yield from self._serve()
-            except (OSError, MemoryError):
+            except (OSError, MemoryError, ValueError):
                 self._note_failure()
             finally:
                 self.close()
@@ -100,10 +105,12 @@ class Mqtt(Link):
 
             self._wire = SecureWire(self, self._wire, self._trust, settings["host"])
         yield from self._log_in()
+        self._has_logged_in = True
 
     def _log_in(self) -> "Steps":
         settings = self._settings
         packet = packets.connect(
+            self._level,
             "firenose-" + settings["id"],
             2 * settings["period_s"] + 20,
             self._topic + "/availability",
@@ -111,48 +118,88 @@ class Mqtt(Link):
             settings.get("password"),
         )
         try:
-            is_accepted = yield from self._request(packet)
+            yield from self._wire.send(packet)
         except ValueError:
-            self._stage, is_accepted = "certificate", False
-        else:
-            self._stage = "broker" if is_accepted else "login"
-        if not is_accepted:
+            self._stage = "certificate"
+            raise
+        try:
+            kind, body = yield from self._reply()
+        except OSError:
+            if not self._has_logged_in:  # some brokers hang, or hang up, on a version that they do not know
+                self._change_version()
+            raise
+        if packets.is_other_version(self._level, body):
+            self._change_version()
+            raise OSError("another version")
+        if packets.is_refusal(kind, body):
+            self._stage = "login"
             raise OSError("refused")
+
+    def _change_version(self) -> None:
+        self._level = packets.V3 if self._level == packets.V5 else packets.V5
 
     def _serve(self) -> "Steps":
         """Reports go before anything else that is waiting."""
         self._reports.refresh()
-        yield from self._insist(packets.publish(self._topic + "/availability", "online"))
+        yield from self._insist(self._topic + "/availability", "online")
         yield from self._report()
         self.fault, self._failed_stage = None, ""
         for topic, message in announcements(self._settings, self._topic, self._fitted):
             # A broker that keeps Home Assistant's topics from the node still hears of its alarms.
-            yield from self._request(packets.publish(topic, message))
+            yield from self._publish(topic, message)
             yield from self._report()
         if self._settings["remote_hush"]:
-            yield from self._request(packets.subscribe(self._topic + "/hush"))
+            yield from self._forget_hush()
+            yield from self._subscribe()
         while True:
             self._listen()
             yield from self._report()
+            if self._hush_asked:
+                yield from self._consider_hush()
             yield
+
+    def _subscribe(self) -> "Steps":
+        yield from self._request(packets.subscribe(self._level, self._topic + "/hush"))
+
+    def _consider_hush(self) -> "Steps":
+        """MQTT 3 hides that a new message is retained, but sends it again, marked, to a new subscription."""
+        backlog = self._reports.backlog  # a change of state cannot wait, and makes the hush out of date
+        self._hush_retained = False
+        if self._level == packets.V3:
+            yield from self._subscribe()
+            yield from self.wait(1, lambda: backlog)
+        yield from self._forget_hush()  # its acknowledgement comes after whatever the subscription brought
+        self.wants_hush = not (self._hush_retained or backlog)
+
+    def _forget_hush(self) -> "Steps":
+        """In MQTT 3, a message left on the broker would make every later hush look retained."""
+        if self._level == packets.V3:
+            yield from self._publish(self._topic + "/hush", "")
+        self._hush_asked = False
 
     def _report(self) -> "Steps":
         while report := self._reports.next(self.status):
             message = self._reports.encode(report, self.status.time_s)
-            yield from self._insist(packets.publish(self._topic + "/state", message))
+            yield from self._insist(self._topic + "/state", message)
             self._reports.delivered(report)
             self._answered_s = self.status.time_s
 
-    def _insist(self, packet: bytes) -> "Steps":
-        if not (yield from self._request(packet)):
+    def _insist(self, topic: str, message: str) -> "Steps":
+        if not (yield from self._publish(topic, message)):
             self._stage = "denied"
             raise OSError("refused")
+
+    def _publish(self, topic: str, message: str) -> "Steps":
+        return self._request(packets.publish(self._level, topic, message))
 
     def _request(self, packet: bytes) -> "Steps":
         """Return whether the broker accepted it."""
         yield from self._wire.send(packet)
+        return not packets.is_refusal(*(yield from self._reply()))
+
+    def _reply(self) -> "Steps":
         yield  # even the quickest broker gets one packet a poll
-        return not packets.is_refusal(*(yield from self.expect(REPLY_S, self._listen)))
+        return (yield from self.expect(REPLY_S, self._listen))
 
     def _listen(self) -> "tuple[int, bytes] | None":
         """Act on what has come, and return the broker's reply if that is among it."""
@@ -164,8 +211,11 @@ class Mqtt(Link):
                 raise OSError("disconnected")
             if kind & 0xF0 != packets.PUBLISH:
                 reply = kind, body
-            elif self._settings["remote_hush"] and not kind & packets.RETAIN:
-                self.wants_hush |= packets.message_of(body) == b"hush"
+            elif self._settings["remote_hush"] and packets.message_of(self._level, body) == b"hush":
+                if kind & packets.RETAIN:
+                    self._hush_retained = True
+                elif self.status.state == ALARM:
+                    self._hush_asked = True
         return reply
 
 

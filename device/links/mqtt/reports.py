@@ -46,11 +46,11 @@ class Reports:
         self.backlog.append(dict(self._describe(status), state="alarm", cause=cause, before_restart=True))
 
     def _note_change(self, status: "Status") -> None:
-        self._state = status.state
         if status.state == ALARM:
             self.alarms += 1
             self._alarm_s, self._alarm_cause = status.time_s, status.cause
         self.backlog.append(self._describe(status))
+        self._state = status.state  # only now, so that a want of memory puts it off and does not lose it
         if len(self.backlog) > _BACKLOG:
             self._forget_one()
 

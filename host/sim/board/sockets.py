@@ -15,6 +15,7 @@ AF_INET, SOCK_STREAM, SOCK_DGRAM = _real.AF_INET, _real.SOCK_STREAM, _real.SOCK_
 
 _POLL = 3
 _EINVAL = 22
+_MQTT_PUBLISH = 0x30
 # Real time for a reply to come in, or a fast board's timeouts would pass before any server could answer.
 _PATIENCE_MS = 20
 _LOOPBACK_RECORD = b"\xc0\x0c\x00\x01\x00\x01\x00\x00\x00\x3c\x00\x04\x7f\x00\x00\x01"
@@ -58,8 +59,11 @@ class _Stream(_Socket):
         if not network.is_up():
             return None
         if self._awaits_reply:
-            self._awaits_reply = not self.ready(select.POLLIN)
-        return self._socket.read(count)
+            self.ready(select.POLLIN)
+        data = self._socket.read(count)
+        if data and data[0] & 0xF0 != _MQTT_PUBLISH:  # which comes unasked, so the reply may be behind it
+            self._awaits_reply = False
+        return data
 
     def close(self) -> None:
         self._socket.close()
