@@ -50,6 +50,7 @@ def _over_repl(
         _check_match(found, board)
         print(f"Found {found} at {port.device}.")
         settings = settings or _kept_settings(ReplStore(session))
+    settings.links.check_version(found.version)
     bundle = _build(board, settings, lineup, backend, found.target)
     with hold(port, _REBOOT_S) as session:
         installed = _install(ReplStore(session), bundle)

@@ -17,6 +17,7 @@ from host.errors import FirenoseError
 _MOST_CERTIFICATES = 4
 _LARGEST_CA_FILE_BYTES = 32_000
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.DOTALL)
+_OLDEST_WITH_TLS = (1, 23)  # the first MicroPython with the `tls` module
 _DWELL_LIMITED = ("AU915", "US915", "AS923")
 
 
@@ -130,6 +131,11 @@ class Links(Section):
             )
         if self.lorawan and not board.pins.modem:
             raise FirenoseError(f"{board.name} has no UART to spare for a modem: remove [links.lorawan]")
+
+    def check_version(self, micropython: tuple[int, ...]) -> None:
+        if self.mqtt and self.mqtt.trust and micropython < _OLDEST_WITH_TLS:
+            oldest = ".".join(map(str, _OLDEST_WITH_TLS))
+            raise FirenoseError(f"TLS needs MicroPython {oldest}: install a newer one (docs/hardware.md)")
 
 
 def _read_certificates(path: Path) -> list[str]:

@@ -90,6 +90,15 @@ def test_a_board_that_cannot_have_the_link_is_refused(tmp_path, board, cause):
         load_settings(write(tmp_path, SOUND)).links.check_against(load_board(board))
 
 
+def test_tls_is_refused_on_a_micropython_that_lacks_it(tmp_path):
+    load_settings(write(tmp_path, SOUND)).links.check_version((1, 22, 2))
+    make_certificate(tmp_path, "ca", key="ec")
+    links = load_settings(write(tmp_path, {"mqtt": MQTT | {"ca_file": "ca.pem"}})).links
+    links.check_version((1, 23, 0))
+    with pytest.raises(FirenoseError, match=r"TLS needs MicroPython 1\.23"):
+        links.check_version((1, 22, 2))
+
+
 def test_from_firenose_sim_through_flash_to_a_subscriber(tmp_path, broker, firenose):
     ca = make_certificate(tmp_path, "ca", key="ec")
     broker.start(False, PASSWORD, make_certificate(tmp_path, "localhost", ca, "ec"))
