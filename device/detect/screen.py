@@ -15,7 +15,6 @@ FAULTS = (
     ("bme680", "stuck"),
     ("sgp30", "jump"),
 )
-FAULT_MASK = const(31)
 STUCK_CLIMATE = const(4)
 STUCK_SPARE = const(8)
 WILD_GAS = const(16)

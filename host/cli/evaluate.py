@@ -30,7 +30,7 @@ def replay(
     out: Annotated[Path | None, typer.Option(help="Draw it to this .png, .svg or .pdf instead.")] = None,
     columns: Columns = None,
 ) -> None:
-    """Show what the board would have done on a recording."""
+    """Run a recording through the board's detector, and list its warnings, alarms and faults."""
     from host.evaluate import replay as replaying
     from host.graph.store import load_model
     from host.profiles import get_profile

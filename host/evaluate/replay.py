@@ -1,4 +1,4 @@
-"""What the board would have done on a recording: its own screen and detector, with batch scoring."""
+"""A recording's warnings, alarms and faults, by the board's own screen and detector with batch scoring."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

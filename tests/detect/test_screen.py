@@ -94,7 +94,7 @@ def test_a_jump_of_eco2_alone_stays_a_fault():
 
 
 @pytest.mark.parametrize("rise", [range(120, 60_000, 6000), [120 * 2**n for n in range(9)], [20_000]])
-def test_saturation_reached_by_a_rise_is_a_high_reading(rise):
+def test_a_value_that_climbs_to_full_scale_is_believed(rise):
     bench = Bench(gas_model())
     bench.play(30, GAS)
     play_tvoc(bench, rise)

@@ -42,7 +42,10 @@ COLLECTIONS = {
         "CC BY 4.0, known second-hand",
     ),
     "robwiss": Collection(
-        logs.robwiss, "incense and wood smoke in a room: SPS30 and PMS5003", "robwiss/analyze_cadr", "MIT"
+        logs.robwiss,
+        "a room filled with smoke from incense or wood: SPS30 or PMS5003",
+        "robwiss/analyze_cadr",
+        "MIT",
     ),
     "nist": Collection(
         nist.read,
@@ -51,17 +54,17 @@ COLLECTIONS = {
         "US government work",
     ),
     "tugraz": Collection(
-        logs.tugraz, "6.7 days of SGP30 background", "Gherman, Cheng, Gomez and Saukh, 2021", "MIT"
+        logs.tugraz, "an SGP30 in ordinary air for 6.7 days", "Gherman, Cheng, Gomez and Saukh, 2021", "MIT"
     ),
     "iiith": Collection(
         logs.iiith,
-        "11 days in a house with polluted air: particles, gas and climate",
+        "one polluted home for 11 days: particles, gas and climate",
         "Singh, Kirsur and Dewangan, 2019",
         "MIT",
     ),
     "quito": Collection(
         quito.read,
-        "145 days of PM2.5 in 38 households, with stove use marked",
+        "PM2.5 and stove use in 38 households, 145 days in all",
         "Gould et al., Environmental Health Perspectives, 2023",
         "MIT",
     ),
