@@ -32,7 +32,12 @@ def options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Expected errors, a mistyped command among them, are one line on stderr."""
     try:
-        app(arguments, prog_name="firenose")
+        sys.exit(app(arguments, prog_name="firenose", standalone_mode=False))
     except (FirenoseError, OSError) as error:
         sys.exit(f"firenose: {error}")
+    except typer.TyperException as error:
+        message = error.format_message()  # with no arguments at all, this is the help
+        print(message if message.startswith("Usage:") else f"firenose: {message}", file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -69,7 +69,9 @@ def load_model(name_or_path: str | Path) -> Model:
         if not np.isfinite(run_ticks(model, np.zeros((1, len(model.features))))).all():
             raise ValueError("its weights are not all numbers")
     except (ValueError, KeyError, TypeError, IndexError, AttributeError) as error:
-        raise FirenoseError(f"{path} is not a whole Firenose model ({error!r}): train it again") from error
+        raise FirenoseError(
+            f"{path} is not a whole Firenose model ({type(error).__name__}: {error}): train it again"
+        ) from error
     return model
 
 
