@@ -47,6 +47,8 @@ class Journal:
             if record and record["sequence"] > self._sequence:
                 self._sequence, self._boot = record["sequence"], record["boot"] + 1
                 self._events = record["events"]
+                # A board that restarts for ever, as on a flat battery, must not get new credit each time.
+                self._credit_s = record.get("credit", _MAX_CREDIT_S)
                 newest = record
         return newest
 
@@ -59,10 +61,13 @@ class Journal:
     def _drop_oldest(self) -> None:
         self._events = self._events[self._events.find("\n") + 1 :]
 
+    def can_afford(self) -> bool:
+        return self._credit_s >= _WRITE_COST_S
+
     def is_due(self) -> bool:
         """Call once a second."""
         self._credit_s = min(self._credit_s + 1, _MAX_CREDIT_S)
-        affordable = self._credit_s >= _WRITE_COST_S
+        affordable = self.can_afford()
         self._second = (self._second + 1) % _CHECK_S
         if self.urgent or self._second:
             return self.urgent or (self._unsaved and affordable and not self.fault)
@@ -86,13 +91,13 @@ class Journal:
         self.urgent = False
         record["sequence"] = sequence = self._sequence + 1
         record["boot"] = self._boot
+        record["credit"] = credit_s = max(0, self._credit_s - _WRITE_COST_S)
         try:
             hal.write_store(*_place(sequence) + (self._fitted(record),))
         except (OSError, MemoryError):
             self.fault = "unwritable"
         else:
-            self._sequence, self._unsaved = sequence, False
-            self._credit_s = max(0, self._credit_s - _WRITE_COST_S)
+            self._sequence, self._unsaved, self._credit_s = sequence, False, credit_s
             self._check()
 
     def _fitted(self, record: "dict[str, Any]") -> bytes:

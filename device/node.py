@@ -54,7 +54,9 @@ class Node:
         self._load(stored.get("detector", ()))
         status.untold = stored.get("untold", {})
         self._saved_untold = len(status.untold)
-        status.state = self.detector.state
+        status.state = self._saved_state = self.detector.state
+        if self.detector.witnesses & 1:
+            self._screen.expect_smoke()
         self.signals = Signals(wiring, status)
         self._start_extras()  # a radio can take a second to start, so a restored alarm's pin comes first
         self.sensors.start(stored.get("sgp30"), reset_cause == "power")
@@ -115,6 +117,7 @@ class Node:
         self._log_changes()
         line = telemetry(status, self.measured)
         self._send(line, len(line))
+        self.journal.urgent = self.has_unsaved_state()
         if self.journal.is_due() or self.sensors.memory_changed or len(status.untold) < self._saved_untold:
             self.save()
         if status.testing:
@@ -196,7 +199,6 @@ class Node:
     def _log_changes(self) -> None:
         status = self.status
         if status.state != self._logged_state:
-            self.journal.urgent = ALARM in (status.state, self._logged_state)
             self._logged_state = status.state
             self.log("%s %s" % (STATES[status.state], status.cause))
         faults, logged = status.faults + [("battery", "low")] * status.low_battery, self._logged_faults
@@ -213,7 +215,12 @@ class Node:
         line = text.encode() + b"\r\n"
         self._send(line, len(line))
 
+    def has_unsaved_state(self) -> bool:
+        """Whether an alarm has started or ended since the last save."""
+        return (self.detector.state == ALARM) != (self._saved_state == ALARM)
+
     def save(self) -> None:
+        self._saved_state = self.detector.state
         self.sensors.memory_changed = False
         self._saved_untold = len(self.status.untold)
         record = {"detector": memory.save(self.detector), "sgp30": list(self.sensors.memory)}

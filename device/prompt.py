@@ -33,11 +33,12 @@ def stay(minutes: int = _MINUTES) -> bool:
     return hal.every(1000, _tick)
 
 
-def _shut_down(stopped: "Node", event: str) -> None:
+def _shut_down(stopped: "Node", event: str, saves: bool = True) -> None:
     stopped.feed()
     stopped.signals.stop()
     stopped.log(event)
-    stopped.save()
+    if saves:
+        stopped.save()
     if stopped.extras:
         stopped.extras.close()
 
@@ -93,7 +94,8 @@ def _edit(line: str, character: str, names: "dict[str, Any]") -> str:
 def report_crash(crashed: "Node | None", error: Exception) -> None:
     event = "crash " + repr(error)[:80]
     if crashed:
-        _shut_down(crashed, event)
+        # A crash at every start must not wear the flash out, but a new alarm has to outlive it.
+        _shut_down(crashed, event, crashed.journal.can_afford() or crashed.has_unsaved_state())
         crashed.say(event)
     else:
         print(event)

@@ -87,6 +87,25 @@ def test_a_crash_is_logged_and_restarts_the_node():
     assert run.timed[-1][0] > 28
 
 
+def test_a_board_that_keeps_restarting_spares_its_flash_and_still_stores_an_alarm():
+    run = Run(adding(air(100), 90, pm2_5=1500), power_cuts=list(range(4, 84, 4)))
+    assert len(run.boots) == 21
+    assert [event.text for event in run.log] == ["boot power"] * 9 + ["alarm floor"]
+
+
+def test_a_crash_at_every_start_spares_the_flash():
+    files = firmware()
+    sabotage = b"import device.signals as s\ns.Signals.chirp_if_due = None\nrun()"
+    run = Run(air(40), files | {"main.py": files["main.py"].replace(b"run()", sabotage)})
+    assert len(run.boots) > 20
+    assert run.result.flash_writes < 30
+
+
+def test_a_particle_sensor_that_died_to_zeros_holds_the_alarm_through_a_reset():
+    run = Run(adding(air(200), 30, pm2_5=1500), faults=["zeros:particles@50"], resets=[80])
+    assert (run.samples[-1].state, run.samples[-1].faults) == ("alarm", (("particles", "stuck"),))
+
+
 def test_a_short_soak(firenose):
     done = firenose("soak", "--days", 0.25, "--seed", 1)
     assert done.returncode == 0, done.stdout + done.stderr
