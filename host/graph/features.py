@@ -1,5 +1,6 @@
 """What a model sees of a reading. Features are defined in integers, so every backend agrees exactly."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from host.data.channels import CHANNELS
@@ -62,6 +63,10 @@ class Feature:
     def __post_init__(self) -> None:
         if not (self.gain > 0 and -FEATURE_LIMIT <= self.low <= self.high <= FEATURE_LIMIT):
             raise ValueError(f"a feature needs a positive gain and a range within ±{FEATURE_LIMIT}")
+
+
+def channels_of(features: Iterable[Feature]) -> list[str]:
+    return list(dict.fromkeys(feature.level.channel for feature in features))
 
 
 def missing(level: Level) -> Feature:

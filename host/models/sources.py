@@ -81,8 +81,11 @@ def labelled(recording: Recording) -> Source:
         return plain
     labels, rows = np.unique(recording.labels, return_inverse=True)
     fire = np.array([_is_fire(label, recording.name) for label in labels])[rows]
-    latest_row = np.searchsorted(recording.time_s, np.arange(len(plain.readings)) + 0.5) - 1
-    return Source(plain.name, plain.readings, fire[latest_row])
+    return Source(plain.name, plain.readings, fire[latest_rows(recording, np.arange(len(plain.readings)))])
+
+
+def latest_rows(recording: Recording, seconds: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.searchsorted(recording.time_s, seconds + 0.5) - 1
 
 
 def _is_fire(label: str, name: str) -> bool:

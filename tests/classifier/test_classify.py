@@ -82,6 +82,12 @@ def test_a_log_and_a_model_that_do_not_match_are_refused(channel, model, message
         classify(Recording("log", np.arange(9.0), {channel: np.full(9, 900.0)}), model)
 
 
+def test_a_panel_log_beyond_the_models_range_is_not_called_quiet():
+    fire = scenario("flaming", 501, panel=True)
+    with pytest.raises(FirenoseError, match="photo reaches"):
+        classify(replace(fire, channels={"photo": 20_000 + fire.channels["photo"]}))
+
+
 def test_a_fire_named_as_the_other_fire_is_not_missed():
     calls = [(0, 1), (0, 2), (1, 1), (2, 0), (2, 2)]
     scores = summary([Outcome(label, named, np.array([named])) for label, named in calls])

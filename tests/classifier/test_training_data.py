@@ -6,13 +6,14 @@ import pytest
 from host.data.scenarios import simulate
 from host.data.writer import write_recording
 from host.errors import FirenoseError
+from host.graph.features import channels_of
 from host.graph.store import save_model
 from host.models import registry
 from host.models.classifier.comparison import split_tests
 from host.models.classifier.events import trace
 from host.models.classifier.examples import LabelledEvent, draw_examples, mask, whole_channels
 from host.models.classifier.family import hold_out
-from host.models.classifier.inputs import CLASSES, NODE_FEATURES, channels_of
+from host.models.classifier.inputs import CLASSES, NODE_FEATURES
 from host.models.classifier.own_events import own_events
 from host.models.classifier.public_events import nist_events
 from host.models.classifier.verdict import classify
@@ -90,6 +91,11 @@ def briefly(recording):
     return replace(recording, labels=np.where(recording.time_s < 230, recording.labels, ""))
 
 
+def panels_in_units_of(factor):
+    logs = (scenario(kind, keep=["ion"]) for kind in ("flaming", "smouldering"))
+    return [replace(log, channels={"ion": log.channels["ion"] * factor}) for log in logs]
+
+
 @pytest.mark.parametrize(
     ("recordings", "options", "message"),
     [
@@ -98,6 +104,8 @@ def briefly(recording):
         ([scenario("background")], {}, "no row has a class"),
         ([scenario("flaming", keep=["pm2_5"]), scenario("steam", keep=["tvoc_ppb"])], {}, "needed channel"),
         ([scenario(k, keep=["pm2_5"]) for k in ("flaming", "steam")], {"inputs": "panel"}, "photo, ion"),
+        (panels_in_units_of(9000), {}, "ion reaches .* divide that column"),
+        (panels_in_units_of(0.005), {}, "steps of 0.001: multiply that column"),
     ],
 )
 def test_unusable_data_is_refused(tmp_path, recordings, options, message):

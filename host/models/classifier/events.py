@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from host.data.channels import CHANNELS
 from host.data.recording import Recording
+from host.errors import FirenoseError
 from host.evaluate.replay import screened_blocks
-from host.graph.features import Feature
+from host.graph.features import Feature, channels_of
 from host.graph.frontend import FEATURE_BITS, Frontend, FrontendState
 from host.models.classifier.inputs import PERIOD_S, TICKS, event_threshold
 
@@ -17,6 +19,7 @@ Ticks = NDArray[np.int64]
 
 GAP_S = 120  # of ordinary air, that ends an event
 MIN_EVENT_S = 15  # longer than one wild row of a 10 s log
+_MOST_CLIPPED_SHARE = 0.1
 
 
 class Trace(NamedTuple):
@@ -42,6 +45,7 @@ class Trace(NamedTuple):
 
 def trace(features: Sequence[Feature], recording: Recording) -> Trace:
     """Baselines stand still in an event, as a board's do. Free-running ones decide what is an event."""
+    _require_range(recording, channels_of(features))
     frontend, free, held = Frontend(features), FrontendState(), FrontendState()
     thresholds = np.array(list(map(event_threshold, features))) * (1 << FEATURE_BITS)
     parts, start, last_notable = [], 0, -GAP_S
@@ -55,3 +59,15 @@ def trace(features: Sequence[Feature], recording: Recording) -> Trace:
         parts.append((values[ticks].astype(np.float32) / (1 << FEATURE_BITS), present[ticks], lately[ticks]))
         start, last_notable = seconds[-1] + 1, latest[-1]
     return Trace(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _require_range(recording: Recording, names: Sequence[str]) -> None:
+    """Panels have units of their own, and a reading that is clipped all the time would pass for still air."""
+    for name in names:
+        if name.startswith(("photo", "ion")) and name in recording.channels:
+            values, (*_, low, high) = recording.channels[name], CHANNELS[name]
+            if ((values < low) | (values > high)).sum() > _MOST_CLIPPED_SHARE * np.isfinite(values).sum():
+                raise FirenoseError(
+                    f"{recording.name}: {name} reaches {np.nanmax(np.abs(values)):g}, and a model reads"
+                    f" {low:g} to {high:g}: divide that column by the same number in all your logs"
+                )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from host.data.channels import CHANNELS
 from host.data.labels import plain_label
 from host.data.reader import read_recordings
 from host.data.recording import Recording
@@ -27,10 +28,11 @@ from host.models.classifier.inputs import (
 )
 from host.models.classifier.verdict import measured_channels
 from host.models.job import Job
-from host.models.sources import note
+from host.models.sources import latest_rows, note
 
 MIN_CLASS_S = 120
 NOTABLE_SHARE = 1 / 12  # of a panel detector's movement in its larger events
+LEAST_MOVE_STEPS = 50  # so that the start of an event is several steps
 _NO_CLASS = -1
 
 
@@ -101,12 +103,18 @@ def _notable(logs: Sequence[Log], channel: str) -> float:
         if known.any():
             moves.append(values[known & (log.classes != _NO_CLASS)] - np.median(values[known][:5]))
     fall, rise = np.quantile(np.concatenate([[0], *moves]), [0.1, 0.9])
-    return float(max(rise, fall, key=abs) * NOTABLE_SHARE) or 1.0
+    move, step = float(max(rise, fall, key=abs)), 1 / CHANNELS[channel].scale
+    if 0 < abs(move) < LEAST_MOVE_STEPS * step:
+        raise FirenoseError(
+            f"events move {channel} by only {abs(move):.2g}, and a model reads it in steps of {step:g}:"
+            " multiply that column by the same number in all your logs"
+        )
+    return move * NOTABLE_SHARE or 1.0
 
 
 def _events(log: Log, features: Sequence[Feature]) -> list[LabelledEvent]:
     found = trace(features, log.recording)
-    rows = np.searchsorted(log.recording.time_s, np.arange(len(found.values)) * PERIOD_S + 0.5) - 1
+    rows = latest_rows(log.recording, np.arange(len(found.values)) * PERIOD_S)
     return [
         LabelledEvent(log.recording.name, log.group, label, found.windows(np.arange(start, stop)))
         for label in range(len(CLASSES))
