@@ -12,7 +12,7 @@ from host.graph.frontend import FEATURE_BITS, Frontend
 from host.graph.model import Model
 from host.graph.ops import Combine, Curve, Dense, Gru, Log, Op, Sort, View, Window
 
-_CURVES = {"sigmoid": "loops.sigmoid", "softplus": "loops.softplus", "tanh": "math.tanh", "exp": "math.exp"}
+_CURVES = {"sigmoid": "loops.sigmoid", "tanh": "math.tanh", "exp": "math.exp"}
 
 
 def loops_source(model: Model) -> str:

@@ -1,5 +1,6 @@
 """The columns of a recording, and how each sits in the board's integer reading."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from device import reading
@@ -31,3 +32,8 @@ CHANNELS = {
     "photo_neighbour": Channel(15, 100, -10_000, 10_000),
     "ion_neighbour": Channel(16, 1000, -1000, 1000),
 }
+
+
+def slot_mask(names: Iterable[str]) -> int:
+    """Bit n is set if one of these channels sits in slot n."""
+    return sum(1 << CHANNELS[name].slot for name in names)

@@ -12,15 +12,16 @@ from host.evaluate.episodes import accumulated
 from host.freeze.batch import score
 from host.graph.model import Model
 from host.graph.ops import Floats
+from host.profiles import SENSOR_CHANNELS
 
 Channels = dict[str, Floats]
 
 CLEAN_S, GROWTH_S, DENSE_S = 400, 240, 120
 SENSORS = {
-    "SGP30": ("tvoc_ppb", "eco2_ppm", "raw_h2", "raw_ethanol"),
-    "BME680": ("pressure_hpa", "gas_ohm"),
-    "SHT31": ("temperature_c", "humidity_pct"),
-    "particle sensor": ("pm1_0", "pm2_5", "nc0_5", "nc1_0", "nc2_5"),
+    "SGP30": SENSOR_CHANNELS["sgp30"],
+    "BME680": ("pressure_hpa", "gas_ohm"),  # the SHT31 has its other two
+    "SHT31": SENSOR_CHANNELS["sht31"],
+    "particle sensor": SENSOR_CHANNELS["particles"],
 }
 # Place says nothing about fire, so moving these may not even move the alarm by more than this.
 PLACE_SHIFT_S = 15

@@ -11,7 +11,7 @@ from device.detect.detector import ALARM, WARNING
 from device.detect.floor import HEAT, RISE
 from device.detect.frozen import NO_SCORE, THRESHOLD
 from device.reading import ABSENT, FRESH, PM2_5, TEMPERATURE, TVOC
-from host.data.channels import CHANNELS
+from host.data.channels import slot_mask
 from host.data.sampling import Readings
 from host.evaluate.baselines import RECIPES, Rule, model_scores
 from host.evaluate.cases import Case, Fire
@@ -71,7 +71,7 @@ class _Precomputed:
     """A baseline in the place of a frozen model."""
 
     def __init__(self, rule: Rule, scores: Floats) -> None:
-        self.NAME, self.CHANNELS = rule.name, _slot_mask(rule.channels)
+        self.NAME, self.CHANNELS = rule.name, slot_mask(rule.channels)
         self._ahead = np.where(np.isnan(scores), NO_SCORE, (scores >= rule.threshold) * THRESHOLD)
 
     def feed(self, block: Readings) -> None:
@@ -173,7 +173,7 @@ class Measurement:
 
     def _sweep(self, scores: Floats, thresholds: NDArray, channels: Sequence[str]) -> Sweep:
         """The accumulator and the floor, without the release rule or frozen baselines."""
-        fresh = self.readings[:, FRESH] & _slot_mask(channels) > 0
+        fresh = self.readings[:, FRESH] & slot_mask(channels) > 0
         sweep, floor = Sweep([], []), self._floor.floor
         for threshold in thresholds:
             high = scores >= threshold
@@ -195,7 +195,3 @@ def _first_start(alarm: Flags, fire: Fire) -> int | None:
         window & ~np.append(fire.start_s and alarm[fire.start_s - 1], window[:-1]).astype(bool)
     )
     return fire.start_s + int(starts[0]) if len(starts) else None
-
-
-def _slot_mask(channels: Sequence[str]) -> int:
-    return sum(1 << CHANNELS[name].slot for name in channels)

@@ -37,7 +37,7 @@ SMALL_INT = 1 << 30
 STORED_BITS = 29
 
 _OUTPUT_BITS = 16
-_CURVE_DOMAINS = {"sigmoid": (-7, 7), "tanh": (-4, 4), "exp": (-8, 8), "softplus": (-8, 120)}
+_CURVE_DOMAINS = {"sigmoid": (-7, 7), "tanh": (-4, 4), "exp": (-8, 8)}
 
 
 @lru_cache(maxsize=8)

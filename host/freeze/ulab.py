@@ -21,14 +21,12 @@ _ARRAY_CURVES = {
     "sigmoid": "np.tanh({0} * 0.5) * 0.5 + 0.5",
     "tanh": "np.tanh({0})",
     "exp": "np.exp({0})",
-    "softplus": "np.maximum({0}, 0.0) + np.log(np.exp(-abs({0})) + 1.0)",
 }
 # Not every build has math.tanh.
 _FLOAT_CURVES = {
     "sigmoid": "1 / (1 + math.exp(-{0})) if {0} > -40 else 0.0",
     "tanh": "2 / (1 + math.exp(-2 * {0})) - 1 if {0} > -20 else -1.0",
     "exp": "math.exp({0})",
-    "softplus": "math.log(1 + math.exp({0})) if {0} < 40 else {0}",
 }
 
 

@@ -15,7 +15,6 @@ CURVES: dict[str, Callable[[Floats], Floats]] = {
     "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(x / 2),
     "tanh": np.tanh,
     "exp": np.exp,
-    "softplus": lambda x: np.logaddexp(x, 0),
 }
 OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _TICKS_AT_ONCE = 8192

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from host.data.channels import CHANNELS
-from host.graph.features import Feature
+from host.data.channels import slot_mask
+from host.graph.features import Feature, channels_of
 from host.graph.ops import (
     Combine,
     Curve,
@@ -44,7 +44,7 @@ class Model:
 
     @property
     def channels(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(feature.level.channel for feature in self.features))
+        return tuple(channels_of(self.features))
 
     def views(self) -> list[View]:
         """Everything that is read, once for each reader."""
@@ -62,7 +62,7 @@ class Model:
 
     @property
     def slot_mask(self) -> int:
-        return sum(1 << CHANNELS[name].slot for name in self.channels)
+        return slot_mask(self.channels)
 
     @property
     def fingerprint(self) -> int:
@@ -138,15 +138,10 @@ class Graph:
         return View(len(self._ops), np.arange(op.size).reshape(shape))
 
 
-def int8_step(weight: ArrayLike) -> float:
-    """The power of two whose multiples cover these weights in int8."""
-    largest = float(np.abs(_floats(weight)).max())
-    return float(2.0 ** np.ceil(np.log2(largest / 127))) if largest else 1.0
-
-
 def on_int8_grid(weight: ArrayLike) -> Floats:
     """Weights rounded so that freezing stores them in one byte each, without error."""
-    step = int8_step(weight)
+    largest = np.abs(_floats(weight)).max()
+    step = 2.0 ** np.ceil(np.log2(largest / 127)) if largest else 1.0
     return np.rint(_floats(weight) / step) * step
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-CurveName = Literal["sigmoid", "tanh", "exp", "softplus"]
+CurveName = Literal["sigmoid", "tanh", "exp"]
 Operator = Literal["+", "-", "*", "/"]
 
 

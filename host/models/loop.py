@@ -94,16 +94,20 @@ def fit_with_state(
     return best
 
 
+def through_grid(weight: Array, step: Array | float) -> Array:
+    """Rounded to multiples of `step`, with gradients passing straight through."""
+    keep = jax.lax.stop_gradient
+    return keep(jnp.rint(weight / step) * step) + (weight - keep(weight))
+
+
 def through_int8(network: Network) -> Network:
-    """Weights as `on_int8_grid` rounds them, with gradients passing straight through. Biases stay."""
+    """Weights on the grid of `on_int8_grid`. Biases stay."""
 
     def rounded(weight: Any) -> Any:
         if not eqx.is_inexact_array(weight) or weight.ndim < 2:
             return weight
         step = 2.0 ** jnp.ceil(jnp.log2(jnp.maximum(jnp.abs(weight).max(), 1e-9) / 127))
-        return jax.lax.stop_gradient(jnp.rint(weight / step) * step) + (
-            weight - jax.lax.stop_gradient(weight)
-        )
+        return through_grid(weight, step)
 
     return jax.tree.map(rounded, network)
 

@@ -29,7 +29,7 @@ from host.graph.frontend import feature_values
 from host.graph.model import Graph, Model
 from host.models.job import Job
 from host.models.layers import export_linear
-from host.models.loop import Plan, fit
+from host.models.loop import Plan, fit, through_grid
 from host.models.sources import own_sources
 
 Scaling = Literal["min-max", "log"]
@@ -178,14 +178,11 @@ def _fit(features: list[Feature], training: Rows, validation: Rows, options: Opt
 
 
 def _rounded(network: Network, step: float) -> Network:
-    """Gradients pass straight through."""
-    keep = jax.lax.stop_gradient
-    weights = [keep(jnp.rint(w / step) * step) + (w - keep(w)) for w in _weights(network)]
-    return eqx.tree_at(_weights, network, weights)
-
-
-def _weights(network: Network) -> list[Array]:
-    return [layer.weight for layer in network.layers]
+    return eqx.tree_at(
+        lambda network: [layer.weight for layer in network.layers],
+        network,
+        replace_fn=lambda weight: through_grid(weight, step),
+    )
 
 
 def _scores(model: Model, test: Rows) -> dict[str, int]:

@@ -15,6 +15,7 @@ from host.errors import FirenoseError
 from host.graph.model import Model
 from host.models.job import Job
 
+INSTALL_TRAINING = "run `make setup`, or `pip install '.[train]'` in the checkout"
 FAMILIES = {
     "mlp": "host.models.mlp",
     "gru-vae": "host.models.gru_vae",
@@ -47,10 +48,7 @@ def load_family(name: str) -> ModuleType:
     if name not in FAMILIES:
         raise FirenoseError(f"unknown model {name!r}: choose one of {', '.join(FAMILIES)}")
     if not all(map(find_spec, ("jax", "equinox", "optax"))):
-        raise FirenoseError(
-            "training needs JAX, Equinox and Optax:"
-            " run `make setup`, or `pip install '.[train]'` in the checkout"
-        )
+        raise FirenoseError(f"training needs JAX, Equinox and Optax: {INSTALL_TRAINING}")
     return importlib.import_module(FAMILIES[name])
 
 

@@ -71,7 +71,7 @@ def recurrent(seed=0):
     spread = graph.dense(ordered[:, [1, 4]], [[-1, 1]], 0.5, low=0.5)[:, 0]
     window = graph.combine(graph.combine(window, "-", ordered[:, 3]), "/", spread, low=-4, high=4)
     latent = graph.dense(graph.gru(window, *weights.gru(12, 4)), *weights.layer(4, 12))
-    noise = graph.combine(graph.curve(latent[2:], "softplus"), "+", latent[:2])
+    noise = graph.combine(graph.curve(latent[2:], "sigmoid"), "+", latent[:2])
     error = graph.combine(window.reshape(-1), "-", graph.dense(noise, *weights.layer(24, 2)))
     total = graph.log(graph.dense(graph.combine(error, "*", error), np.full(24, 1 / 24)), 0.01)
     return graph.finish("recurrent", graph.curve(graph.dense(total, [[2]], 0), "sigmoid"))

@@ -13,10 +13,6 @@ def sigmoid(x: float) -> float:
     return 1 / (1 + math.exp(-x)) if x > -30 else 0.0
 
 
-def softplus(x: float) -> float:
-    return math.log(1 + math.exp(x)) if x < 30 else x
-
-
 def dense(x: "Vector", weight: "list[Vector]", bias: "Vector", low: float, high: float) -> "Vector":
     out = []
     for i in range(len(bias)):

@@ -11,12 +11,12 @@ import jax
 import numpy as np
 
 from host.errors import FirenoseError
-from host.graph.features import Feature
+from host.graph.features import Feature, channels_of
 from host.graph.ops import Floats
 from host.models.classifier.events import Windows
 from host.models.classifier.examples import LabelledEvent, draw_examples, mask
 from host.models.classifier.hosted import NETWORKS, forward
-from host.models.classifier.inputs import CLASSES, NODE_FEATURES, TICKS, channels_of, default_features
+from host.models.classifier.inputs import CLASSES, NODE_FEATURES, TICKS, default_features
 from host.models.classifier.layers import blank_network, fold_batch_norms
 from host.models.classifier.public_events import nist_events, simulated_events
 from host.models.classifier.scoring import Outcome, Predictor, judge, summary

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from host.graph.features import Baseline, Feature, Level, missing
+from host.graph.features import Baseline, Feature, Level, channels_of, missing
 
 Inputs = Literal["node", "panel"]
 
@@ -78,10 +78,6 @@ def _drift(level: Level, notable: float) -> Feature:
 
 def default_features(inputs: Inputs) -> tuple[Feature, ...]:
     return NODE_FEATURES if inputs == "node" else panel_features(NIST_NOTABLE)
-
-
-def channels_of(features: Sequence[Feature]) -> list[str]:
-    return list(dict.fromkeys(feature.level.channel for feature in features))
 
 
 def own_channels(features: Sequence[Feature]) -> list[str]:

@@ -7,9 +7,10 @@ import numpy as np
 from host.data import public
 from host.data.recording import Recording
 from host.data.scenarios import simulate
+from host.graph.features import channels_of
 from host.models.classifier.events import Ticks, Trace, trace
 from host.models.classifier.examples import LabelledEvent
-from host.models.classifier.inputs import CLASSES, PERIOD_S, Inputs, channels_of, default_features
+from host.models.classifier.inputs import CLASSES, PERIOD_S, Inputs, default_features
 from host.models.classifier.verdict import NAMING_TICKS
 
 TRAINING_SCENARIOS, TEST_SCENARIOS = 100, 40  # of each class

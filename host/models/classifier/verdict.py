@@ -22,6 +22,7 @@ from host.models.classifier.inputs import (
     inputs_for,
     own_channels,
 )
+from host.models.registry import INSTALL_TRAINING
 
 if TYPE_CHECKING:
     from host.models.classifier.hosted import HostModel
@@ -67,7 +68,7 @@ def load_classifier(name_or_path: str) -> Classifier:
         model = load_model(name_or_path)
     except HostOnlyError as error:
         if not find_spec("equinox"):
-            raise FirenoseError(f"{name_or_path} needs JAX: run `pip install 'firenose[train]'`") from error
+            raise FirenoseError(f"{name_or_path} needs JAX: {INSTALL_TRAINING}") from error
         from host.models.classifier.hosted import load_host_model
 
         return load_host_model(Path(name_or_path))
