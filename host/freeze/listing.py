@@ -6,11 +6,13 @@ makes it positive.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from host.graph.frontend import LOG_TERMS
 
 POOL_BITS = {"w": 8, "h": 16, "p": 32}
 
@@ -113,12 +115,15 @@ class Listing:
         pool, address, offset = self.table(numbers)
         return f"({plus(f'{pool}[{plus(index, address)}]', -offset)})"
 
-    def log2(self, x: str) -> None:
+    def log2(self, x: str, terms: Sequence[int] = LOG_TERMS) -> None:
         """frontend.log2(), in place. Uses `e`."""
+        factor = str(terms[-1])
+        for term in reversed(terms[:-1]):
+            factor = f"({term} - ({x} * {factor} >> 12))"
         self.write(
             "e = 12",
             f"while {x} > 8191: {x} >>= 1; e += 1",
             f"while {x} < 4096: {x} <<= 1; e -= 1",
             f"{x} -= 4096",
-            f"{x} += (e << 12) + ((({x} * (4096 - {x}) >> 12) * (1732 - ({x} * 640 >> 12))) >> 12)",
+            f"{x} += (e << 12) + ((({x} * (4096 - {x}) >> 12) * {factor}) >> 12)",
         )

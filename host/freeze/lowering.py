@@ -8,6 +8,7 @@ import numpy as np
 from host.errors import FirenoseError
 from host.freeze.program import (
     CURVE_BITS,
+    FINE_LOG_TERMS,
     GATE_BITS,
     LN_2,
     OWN_STATE,
@@ -93,7 +94,7 @@ def _lower_op(op: Op, tensors: list[Tensor], is_closing: bool) -> tuple[Step, Te
 
 
 def ln(x: Integers, offset: int, fraction: int) -> Integers:
-    return ((log2(np.maximum(x, 0) + offset) - (fraction << LOG_BITS)) * LN_2) >> 12
+    return ((log2(np.maximum(x, 0) + offset, FINE_LOG_TERMS) - (fraction << LOG_BITS)) * LN_2) >> 12
 
 
 def _operand(view: View, tensors: list[Tensor], most_fraction: int = 64) -> Operand:

@@ -9,6 +9,7 @@ from host.freeze.feature_source import StepSource
 from host.freeze.listing import Listing, plus, rescaled, times
 from host.freeze.program import (
     CURVE_BITS,
+    FINE_LOG_TERMS,
     GATE_BITS,
     LN_2,
     OWN_STATE,
@@ -178,7 +179,7 @@ class NetworkSource:
             case LogStep(x, offset):
                 code.clip("a", 0 if x.low.min() < 0 else None, None)
                 code.write(f"a += {offset}")
-                code.log2("a")
+                code.log2("a", FINE_LOG_TERMS)
                 code.write(f"a = ({plus('a', -(x.fraction << LOG_BITS))}) * {LN_2} >> 12")
             case CombineStep(x, operator, y, low, high):
                 code.write(f"b = {self.load(y, i)}")

@@ -13,6 +13,8 @@ GATE_BITS = 13  # fraction bits of a GRU's gates and state
 CURVE_BITS = 12  # fraction bits of a table's input
 OWN_STATE = -1  # in a view: the tensor that the step itself is making
 LN_2 = 2839  # with 12 fraction bits
+# Finer than the features' logarithm, whose error is part of their meaning and so costs no parity.
+FINE_LOG_TERMS = (1812, 1020, 376)
 
 
 @dataclass(frozen=True, eq=False)

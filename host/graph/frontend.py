@@ -22,14 +22,19 @@ Integers = NDArray[np.int64]
 FEATURE_BITS = 14  # fraction bits of a feature
 LOG_BITS = 12  # fraction bits of log2()
 MEDIAN_LENGTH = 5
+# log2(1 + m) is close to m + m * (1 - m) * (a - m * (b - ...)). These are a and b, for within 0.002.
+LOG_TERMS = (1732, 640)
 
 
-def log2(x: ArrayLike) -> Integers:
-    """The base-2 logarithm of positive integers, with 12 fraction bits and within 0.002."""
+def log2(x: ArrayLike, terms: Sequence[int] = LOG_TERMS) -> Integers:
+    """The base-2 logarithm of positive integers, with 12 fraction bits."""
     x = np.asarray(x, np.int64)
     exponent = np.frexp(x)[1].astype(np.int64) - 1
     m = ((x << LOG_BITS) >> exponent) - 4096
-    return (exponent << LOG_BITS) + m + ((((m * (4096 - m)) >> 12) * (1732 - ((m * 640) >> 12))) >> 12)
+    factor: Integers | int = terms[-1]
+    for term in reversed(terms[:-1]):
+        factor = term - ((m * factor) >> 12)
+    return (exponent << LOG_BITS) + m + ((((m * (4096 - m)) >> 12) * factor) >> 12)
 
 
 class LevelRow(NamedTuple):

@@ -32,6 +32,11 @@ class Likelihood(NamedTuple):
     low: float
     high: float
 
+    @property
+    def score_weight(self) -> float:
+        """Of a squared residual. It is whole, which leaves fixed point's bits to the small residuals."""
+        return round(0.5 / self.noise**2)
+
 
 class Vae(eqx.Module):
     """The prior is a mixture of Gaussians; with one mode it is the fixed standard normal."""
@@ -59,23 +64,24 @@ class Vae(eqx.Module):
         """The negative ELBO, less its constant, from one sample of the posterior."""
         mean, log_variance = self._posterior(summary)
         latent = mean + jnp.exp(log_variance / 2) * jax.random.normal(key, mean.shape)
-        return self._error(latent, target) + self._divergence(mean, log_variance)
+        error = self._squared_error(latent, target) * 0.5 / self.likelihood.noise**2
+        return error + self._divergence(mean, log_variance)
 
     def score(self, summary: Array, target: Array, kind: Score) -> Array:
         """The posterior's mean stands in for a sample, so that the board needs no random numbers."""
         mean, log_variance = self._posterior(summary)
-        error = self._error(mean, target)
+        error = self._squared_error(mean, target) * self.likelihood.score_weight
         return error + self._divergence(mean, log_variance) if kind == "elbo" else error
 
     def export(self, graph: Graph, summary: View, target: View, kind: Score) -> View:
         """`score` as primitives."""
         limit = POSTERIOR_LIMIT
         posterior = export_linear(graph, self.posterior, summary, -limit, limit)
-        noise, low, high = self.likelihood
+        _, low, high = self.likelihood
         rebuilt = export_linear(graph, self.decoder, posterior[:LATENTS], low, high)
         residual = graph.combine(target.reshape(-1), "-", rebuilt, -RESIDUAL_LIMIT, RESIDUAL_LIMIT)
         squares = graph.combine(residual, "*", residual, low=0)
-        error = graph.dense(squares, np.full(squares.shape, 0.5 / noise**2))
+        error = graph.dense(squares, np.full(squares.shape, self.likelihood.score_weight))
         return (
             graph.combine(error, "+", self._export_divergence(graph, posterior)) if kind == "elbo" else error
         )
@@ -83,12 +89,10 @@ class Vae(eqx.Module):
     def _posterior(self, summary: Array) -> list[Array]:
         return jnp.split(jnp.clip(self.posterior(summary), -POSTERIOR_LIMIT, POSTERIOR_LIMIT), 2)
 
-    def _error(self, latent: Array, target: Array) -> Array:
-        noise, low, high = self.likelihood
+    def _squared_error(self, latent: Array, target: Array) -> Array:
+        _, low, high = self.likelihood
         rebuilt = jnp.clip(self.decoder(latent), low, high)
-        return (
-            jnp.sum(jnp.clip(target.ravel() - rebuilt, -RESIDUAL_LIMIT, RESIDUAL_LIMIT) ** 2) * 0.5 / noise**2
-        )
+        return jnp.sum(jnp.clip(target.ravel() - rebuilt, -RESIDUAL_LIMIT, RESIDUAL_LIMIT) ** 2)
 
     def _prior(self) -> tuple[Array, Array, Array]:
         """Means and log variances (modes, LATENTS), and log weights (modes,)."""

@@ -15,7 +15,7 @@ from host.freeze.batch import BatchScorer, score
 from host.freeze.c_header import c_source
 from host.freeze.compiler import compile_mpy
 from host.freeze.fixed import fixed_source
-from host.freeze.lowering import lower
+from host.freeze.lowering import ln, lower
 from host.freeze.probe import probe_readings
 from host.freeze.running import load_module, run_module
 from host.graph.floating import predict
@@ -144,3 +144,10 @@ def test_freeze_explains_bad_arguments_and_writes_nothing(firenose, tmp_path, ar
     assert message in done.stderr
     assert done.stderr.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_a_layers_logarithm_is_close_and_never_falls():
+    x = np.arange(1 << 16)
+    found = ln(x, 1 << 12, 12)
+    assert np.abs(found / 4096 - np.log1p(x / 4096)).max() < 0.001
+    assert np.diff(found).min() >= 0  # range proofs take it at the two ends

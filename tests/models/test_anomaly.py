@@ -65,7 +65,8 @@ class TestOnTheUsersAir:
         ("name", "options"),
         [
             ("gru-vae", {"scaling": "iqr", "prior": "mixture", "score": "elbo"}),
-            ("stft-gru", {"differences": True, "score": "elbo"}),
+            # The highest rate gives the lowest threshold, which asks the most of fixed point.
+            ("stft-gru", {"differences": True, "score": "elbo", "episodes_per_day": 48}),
         ],
     )
     def test_other_options_train_freeze_and_ignore_flat_or_falling_gas(self, air, tmp_path, name, options):
