@@ -3,7 +3,7 @@
 from device.detect.air import Air
 from device.detect.floor import STEPS, Floor, accumulate
 from device.detect.frozen import NO_SCORE, THRESHOLD
-from device.detect.screen import WILD_GAS
+from device.detect.screen import WILD_GAS, WILD_PARTICLES
 from device.platform import const
 from device.reading import FRESH
 
@@ -63,7 +63,7 @@ class Detector:
         self.state, self.cause = NORMAL, ""
         self.witnesses = 0  # channels that must be seen near their baselines before an alarm ends
         self._wanted = NORMAL
-        self._quiet_s = self._wild_s = self._second = 0
+        self._quiet_s = self._wild = self._wild_s = self._second = 0
         self._marked_rules = 0
 
     def step(self, reading: "array[int]", flags: int = 0) -> int:
@@ -73,7 +73,8 @@ class Detector:
         alarms = self.alarm.step(reading, state != NORMAL)
         warns = self.warning.step(reading, state != NORMAL)
         # A part that stays wild stays a fault, but must not freeze the other baselines for good.
-        self._wild_s = min(self._wild_s + 1, _LEVEL_ALARM_S) if flags & WILD_GAS else 0
+        self._wild = flags & (WILD_GAS | WILD_PARTICLES)
+        self._wild_s = min(self._wild_s + 1, _LEVEL_ALARM_S) if self._wild else 0
         wild = 0 < self._wild_s < _LEVEL_ALARM_S
         wanted = self._wanted = ALARM if tripped or alarms else WARNING if warns or wild else NORMAL
         if wanted > state:
@@ -112,7 +113,9 @@ class Detector:
         if self.floor.tripped:
             return "floor"
         scorer = self.alarm if self._wanted == ALARM else self.warning
-        return scorer.model.NAME if scorer.model and scorer.count == STEPS and scorer.score >= 0 else "sgp30"
+        if scorer.model and scorer.count == STEPS and scorer.score >= 0:
+            return scorer.model.NAME
+        return "particles" if self._wild == WILD_PARTICLES else "sgp30"
 
     def _enter(self, state: int, cause: str) -> None:
         self.state, self.cause = state, cause

@@ -12,7 +12,7 @@ _HEAD = const(7)
 
 def _causes(detector: "Detector") -> "list[str]":
     models = detector.alarm.model, detector.warning.model
-    return ["floor", "sgp30"] + [model.NAME if model else "restored" for model in models]
+    return ["floor", "sgp30"] + [model.NAME if model else "restored" for model in models] + ["particles"]
 
 
 def save(detector: "Detector") -> "list[int]":
@@ -31,7 +31,8 @@ def save(detector: "Detector") -> "list[int]":
 def restore(detector: "Detector", values: "list[int]") -> None:
     if len(values) < _HEAD or values[0] != _VERSION or values[1] not in (1, 2):
         return
-    detector.state, detector.cause = values[1], _causes(detector)[values[2] & 3]
+    causes = _causes(detector)
+    detector.state, detector.cause = values[1], causes[values[2] % len(causes)]
     detector.witnesses = values[3] & 7
     for channel in range(3):
         detector.air.levels[channel] = values[4 + channel]

@@ -14,12 +14,14 @@ FAULTS = (
     ("sht31", "stuck"),
     ("bme680", "stuck"),
     ("sgp30", "jump"),
+    ("particles", "jump"),
 )
 STUCK_CLIMATE = const(4)
 STUCK_SPARE = const(8)
 WILD_GAS = const(16)
-ON_SPARE = const(32)  # the temperature comes from the BME680
-STILL_CLIMATE = const(64)  # the SHT31 repeats itself, though not yet for long enough to be stuck
+WILD_PARTICLES = const(32)
+ON_SPARE = const(64)  # the temperature comes from the BME680
+STILL_CLIMATE = const(128)  # the SHT31 repeats itself, though not yet for long enough to be stuck
 
 # Each sensor's slots in device.reading: its main value first, then the ones that flicker most.
 _GAS = b"\x03\x05\x06\x04"
@@ -38,6 +40,7 @@ _RESTING_S = const(43_200)
 _HELD_ROWS = const(5)
 _MOST_OFFSET = const(1500)
 _DENSE_SMOKE = const(100_000)  # the highest floor
+_ALL_ONES = const(6_553_500)  # 0xFFFF µg/m³
 
 
 class _Watch:
@@ -47,7 +50,7 @@ class _Watch:
         self._slots, self._least_s = slots, least_s
         self._signature = self.value = ABSENT
         self.still_s = self._usual_s = self._changes = 0
-        self._died = False
+        self._died = self.jumped = False
 
     def is_stuck(self, reading: "array[int]", contradicted: bool = False) -> bool:
         slots = self._slots
@@ -63,14 +66,17 @@ class _Watch:
             self.still_s += self.still_s < _RESTING_S
         stuck = self.still_s >= self._least_s and (contradicted or self.still_s >= self._limit_s(reading))
         # Dense smoke can pin a sensor at its ceiling, so the floor goes on seeing such a value.
-        if self._died or (stuck and not (slots is _PARTICLES and value >= _DENSE_SMOKE)):
+        if self._died or self.jumped or (stuck and not (slots is _PARTICLES and value >= _DENSE_SMOKE)):
             blank(reading, slots)
-        return stuck
+        return stuck and not self.jumped
 
     def _note_change(self, signature: int, value: int) -> None:
         usual_s = self._usual_s
         # Smoke does not vanish between two readings, so such zeros must not pass for clean air.
         self._died = not value and self._slots is _PARTICLES and self.value > 5000 and usual_s < 3
+        # Nor does clean air become a 16-bit word of ones. Any other value, however high, is believed.
+        leapt = self._slots is _PARTICLES and 0 <= self.value < 10_000 and usual_s < 3
+        self.jumped = value == _ALL_ONES and (leapt or self.jumped)
         self._usual_s = min(64, max(self.still_s, usual_s * 15 >> 4))
         self._changes += self._changes < 20
         self._signature, self.value, self.still_s = signature, value, 0
@@ -116,6 +122,8 @@ class Screen:
             blank(reading, _GAS)
         if self._gas.wild:
             flags |= WILD_GAS
+        if particles.jumped:
+            flags |= WILD_PARTICLES
         if reading[_SPARE_TEMPERATURE] == ABSENT:
             return flags | climate.is_stuck(reading) << 2
         if spare.is_stuck(reading):

@@ -48,12 +48,11 @@ _RESTING_CONSOLE_S = 35  # after a stall, the ESP32's console drops lines for a 
 _HEAP_EVERY_S = 120
 _HEAP_SLACK_BYTES = 2048  # the event log fills, and the faults of the moment come and go
 
-# Left out: what acts only at boot, and full-scale smoke, which has to alarm.
-_LEFT_OUT = {"absent", "corrupt-settings", "corrupt-model", "saturated"}
-_FAULTS = [("saturated", part) for part in ("sgp30", "sht31", "bme680")] + [
+_ONLY_AT_BOOT = {"absent", "corrupt-settings", "corrupt-model"}
+_FAULTS = [
     (name, target if target in SENSORS else None)
     for name, kind in KINDS.items()
-    if name not in _LEFT_OUT
+    if name not in _ONLY_AT_BOOT
     for target in kind.targets
     if target in (*SENSORS, "i2c", "storage", "serial", "button", "battery")
 ]

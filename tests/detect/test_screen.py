@@ -102,6 +102,26 @@ def test_a_value_that_climbs_to_full_scale_is_believed(rise):
     assert (faults(bench), bench.reading[TVOC]) == ([], 60_000)
 
 
+@pytest.mark.parametrize(
+    ("pm2_5", "state"),
+    [
+        ([65_535], WARNING),
+        ([65_000], ALARM),
+        ([70_000], ALARM),
+        ([150, 65_535], ALARM),
+        ([65_535, 9000], ALARM),
+    ],
+)
+def test_only_a_step_from_clean_air_to_all_ones_is_a_particle_fault(pm2_5, state):
+    bench = Bench()
+    bench.play(30, {PM2_5: 530})
+    for value in pm2_5:
+        bench.play(1, {PM2_5: 100 * value}, flicker=False)
+    assert bench.play(5, {PM2_5: 100 * pm2_5[-1]}, flicker=False)[-1] == state
+    assert faults(bench) == [("particles", "jump")] * (state == WARNING)
+    assert bench.detector.cause == ("particles" if state == WARNING else "floor")
+
+
 def test_a_leap_that_stays_counts_after_a_short_wait():
     bench = Bench(gas_model())
     bench.play(30, GAS)

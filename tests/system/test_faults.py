@@ -13,6 +13,7 @@ FLOOR_S = 28  # the smoke passes the floor after 24 s, and three fresh readings 
 SENSOR_FAULTS = [
     *(f"{kind}:{part}" for kind in ("unplugged", "stuck", "hung") for part in ("sgp30", "sht31", "bme680")),
     *(f"{kind}:particles" for kind in ("unplugged", "stuck", "hung", "bad-crc", "fan", "laser")),
+    "saturated:particles",
     *("bad-crc:sgp30", "bad-crc:sht31", "saturated:sgp30", "saturated:sht31", "saturated:bme680"),
 ]
 
@@ -42,7 +43,7 @@ def test_a_failing_sensor(fault):
     check(Run(air(OVER, FIRE), faults=[f"{fault}@{START}-{END}"]), fault.split(":")[1])
 
 
-@pytest.mark.parametrize("kind", ["unplugged", "stuck", "bad-crc"])
+@pytest.mark.parametrize("kind", ["unplugged", "stuck", "bad-crc", "saturated"])
 @pytest.mark.parametrize("sensor", ["sps30-uart", "pms5003"])
 def test_a_failing_sensor_on_the_uart(sensor, kind):
     check(Run(air(OVER, FIRE), particles=sensor, faults=[f"{kind}:particles@{START}-{END}"]), "particles")
@@ -59,10 +60,10 @@ def test_zeros_are_a_fault_at_once_only_where_the_air_was_not_clean():
     check(Run(adding(air(OVER, FIRE), pm2_5=60), faults=faults), "particles")
 
 
-def test_a_particle_sensor_at_full_scale_alarms_as_dense_smoke_would_and_shows_as_stuck():
-    run = Run(air(OVER), faults=[f"saturated:particles@{START}"])
-    assert START < run.rises[0] < START + 6
-    assert run.faulty("particles")[0] <= START + 60
+def test_a_particle_sensor_at_full_scale_from_power_on_alarms_as_dense_smoke_would():
+    run = Run(air(OVER), faults=["saturated:particles@0"])
+    assert run.rises[0] < 10
+    assert run.faulty("particles")[0] <= 60
     assert run.samples[-1].state == "alarm"
 
 
