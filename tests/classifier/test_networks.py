@@ -93,7 +93,7 @@ def test_a_large_network_trains_saves_and_stays_off_the_board(architecture, mill
     HostModel(architecture, NODE_FEATURES, network).save(path)
     loaded = load_classifier(str(path))
     assert loaded.features == NODE_FEATURES
-    assert eqx.tree_equal(loaded.network, network)
+    jax.tree.map(np.testing.assert_array_equal, loaded.network, network)  # JAX would compile for each shape
     assert (probabilities(loaded, WINDOWS).argmax(axis=1) == LABELS).mean() > 0.8
     with pytest.raises(FirenoseError, match="only `firenose classify` can run"):
         load_model(path)
