@@ -9,6 +9,7 @@ from device.reading import ABSENT
 _SLOTS = b"\x09\x03\x00"
 _MARGINS = (1500, 100, 400)
 _CEILINGS = (10_000, 60_000, 4000)  # smoke or heat that is there at power-on is no baseline
+_SMOKE = const(0)
 _HEAT = const(2)
 
 # Where each kind of value starts in `levels`.
@@ -42,7 +43,8 @@ class Air:
                 continue
             if baseline == ABSENT:
                 levels[channel] = value
-            else:
+            # A dead particle sensor gives zeros, and real air might never come back to a baseline of those.
+            elif value or channel != _SMOKE:
                 levels[channel] += (
                     (value - baseline + 127) >> 7 if value > baseline else (value - baseline) >> 5
                 )

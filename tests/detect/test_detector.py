@@ -297,3 +297,13 @@ def test_wild_readings_leave_no_mark_on_when_an_alarm_ends(wild, at_s):
     tell(bench, [(at_s, CLEAN), (2, CLEAN | wild), (110 - at_s, CLEAN), (10, DENSE)])
     assert set(bench.play(100, CLEAN | {TVOC: 300})) == {ALARM}
     assert bench.play(60, CLEAN | {TEMPERATURE: 25_00})[-1] == NORMAL
+
+
+def test_a_spell_of_zeros_does_not_keep_a_later_alarm_from_ending():
+    bench, hazy = Bench(), CLEAN | {PM2_5: 30_00}
+    bench.play(100, hazy)
+    for _ in range(450):
+        bench.play(1, hazy | {PM2_5: 0}, flicker=False)
+        bench.play(1, hazy | {PM2_5: 0, TVOC: 51, TEMPERATURE: 22_01}, flicker=False)
+    assert bench.play(10, DENSE)[-1] == ALARM
+    assert bench.play(70, hazy)[-1] == NORMAL
