@@ -1,5 +1,6 @@
 """`firenose reproduce classifier`: the architectures and two baselines, on real and on simulated events."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -54,7 +55,8 @@ def nist_table(methods: Sequence[str], seed: int, steps: int | None = None) -> I
     for method in methods:
         folds = split_tests(events, None if method in (*BASELINES, "shallow") else LARGE_NETWORK_FOLDS)
         outcomes: dict[str, list[Outcome]] = {"yes": [], "no": []}
-        for fold in folds:
+        for number, fold in enumerate(folds, 1):
+            print(f"NIST, {method}: fold {number} of {len(folds)}", file=sys.stderr)
             training = [event for event in events if event.group not in fold]
             test = [event for event in events if event.group in fold]
             predict = _trained(method, training, _PANEL, seed, steps)
@@ -69,6 +71,7 @@ def nist_table(methods: Sequence[str], seed: int, steps: int | None = None) -> I
 def simulated_table(methods: Sequence[str], seed: int, steps: int | None = None) -> Iterator[Row]:
     training, test = simulated_events("node", seed), simulated_events("node", None)
     for method in methods:
+        print(f"Simulated events, {method}", file=sys.stderr)
         yield {"method": method} | summary(
             judge(_trained(method, training, NODE_FEATURES, seed, steps), test)
         )
