@@ -34,7 +34,7 @@ def options(
 def main(arguments: list[str] | None = None) -> None:
     """Expected errors, a mistyped command among them, are one line on stderr."""
     try:
-        sys.exit(app(arguments, prog_name="firenose", standalone_mode=False))
+        sys.exit(app(arguments, prog_name="firenose", standalone_mode=False) or 0)
     except (FirenoseError, OSError) as error:
         sys.exit(f"firenose: {error}")
     except typer.TyperException as error:
