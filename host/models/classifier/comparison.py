@@ -116,10 +116,12 @@ def _logistic_regression(
 ) -> Predictor:
     """On the same balanced windows as the networks, each flattened into one row."""
     from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
 
     examples = draw_examples(events, features, _BASELINE_EXAMPLES, np.random.default_rng(seed))
     rows = seen(examples.windows).reshape(len(examples.labels), -1)
-    fitted = LogisticRegression(max_iter=1000, tol=1e-3).fit(rows, examples.labels)
+    with threadpool_limits(1):  # on so small a problem, BLAS threads mostly wait for each other
+        fitted = LogisticRegression(max_iter=1000, tol=1e-3).fit(rows, examples.labels)
 
     def predict(windows: Windows) -> Floats:
         return fitted.predict_proba(windows.reshape(len(windows), -1)) @ np.eye(len(CLASSES))[fitted.classes_]
