@@ -65,7 +65,7 @@ def function(name: str, body: list[str], viper: bool) -> list[str]:
         signature = "step(r: ptr32, hold: int) -> int" if viper else "step(r, hold)"
     else:
         signature = f"{name}()"
-        # Viper keeps a function's first three locals in registers.
+        # Viper keeps only a function's first locals in registers: two of them on Thumb.
         bindings = (
             [bindings[0], "k = 0", "a = 0", *bindings[1:]] if "[k" in text else ["a = 0", *bindings[::-1]]
         )
