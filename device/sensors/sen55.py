@@ -35,6 +35,7 @@ FACTS = {
     "label": "SEN55",
     "supply": "5 V, SEL to ground",
     "max_hz": 100_000,
+    "has_status": True,
     "question": "D014",
     "wait_ms": 50,
     "reply_bytes": 9,

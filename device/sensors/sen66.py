@@ -19,6 +19,7 @@ FACTS = {
     "label": "SEN66",
     "supply": "3.3 V",
     "max_hz": 100_000,
+    "has_status": True,
     "question": "D014",
     "wait_ms": 50,
     "reply_bytes": 9,

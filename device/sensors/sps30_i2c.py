@@ -60,6 +60,7 @@ FACTS = {
     "label": "SPS30",
     "supply": "5 V, SEL to ground",
     "max_hz": 100_000,
+    "has_status": True,
     "groups": ("sps30", "particles"),
     "question": "D002",
     "wait_ms": 20,

@@ -111,6 +111,7 @@ FACTS = {
     "label": "SPS30",
     "supply": "5 V",
     "baud": 115_200,
+    "has_status": True,
     "groups": ("sps30", "particles"),
     "question": "7E00D1002E7E",
     "wait_ms": 500,

@@ -13,7 +13,8 @@ class Channel(NamedTuple):
     high: float
 
 
-CHANNELS = {name: Channel(slot, scale, *limits) for slot, name, scale, limits, _ in DECLARED}
+CHANNELS = {name: Channel(slot, scale, *limits) for slot, name, scale, limits, _, _ in DECLARED}
+TYPICAL = {name: typical for _, name, _, _, typical, _ in DECLARED}  # in clean air, and in thick smoke
 CHANNEL_NAMES = {channel.slot: name for name, channel in CHANNELS.items()}
 # What a node reports, in the order of telemetry and of the readings log
 NODE_CHANNELS = {CHANNEL_NAMES[slot]: CHANNELS[CHANNEL_NAMES[slot]] for slot in REPORTED}

@@ -26,6 +26,7 @@ class Part(NamedTuple):
     supply: str
     max_hz: int = 400_000  # on I2C
     baud: int = 0  # on the UART
+    has_status: bool = False  # it reports a failed fan or laser
     groups: tuple[str, ...] = ()  # other names that include it in `without`
     library: tuple[str, str] | None = None  # an installed distribution, and the one file of it that is used
     any_of: tuple[str, ...] = ()  # the parts that its driver chooses among

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from host.catalog.parts import measured_channels
+from host.catalog.parts import PARTS, measured_channels
 from host.errors import FirenoseError
 
 
@@ -16,6 +16,12 @@ class Profile(NamedTuple):
     @property
     def channels(self) -> tuple[str, ...]:
         return measured_channels(self.sensors)
+
+    @property
+    def thermometer(self) -> str:
+        """What faults call the part that gives the temperature: the simplest of those that can."""
+        able = (PARTS[name] for name in self.sensors if "temperature_c" in PARTS[name].channels)
+        return min(able, key=lambda part: len(part.slots)).fault_name
 
 
 _SENSORS = ("sgp30", "bme680", "sht31", "particles")

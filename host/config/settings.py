@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -29,6 +29,10 @@ def _known_part(name: str) -> str:
 
 
 PartName = Annotated[str, AfterValidator(_known_part)]
+if TYPE_CHECKING:
+    ParticleChoice = str
+else:
+    ParticleChoice = Literal["auto", *PARTS["particles"].any_of]
 
 
 class Wiring(Section):
@@ -41,7 +45,7 @@ class Wiring(Section):
         default_factory=list,
         description='Parts to leave out, or that you removed. "particles" means any particle-only sensor.',
     )
-    particles: Literal["auto", "sps30-i2c", "sps30-uart", "pms5003"] = Field(
+    particles: ParticleChoice = Field(
         default="auto", description="The particle sensor that the node must have."
     )
     alarm_active_low: bool = Field(

@@ -72,7 +72,7 @@ def _entities(topic: str, channels: Collection[str], has_battery: bool, may_hush
     yield _sensor("alarms", "Alarms since start")
     yield _sensor("score", "Score", "")
     yield _sensor("battery_v", "Battery voltage", "V", "voltage")._replace(is_wanted=has_battery)
-    for _, name, _, _, shown in DECLARED:
+    for _, name, *_, shown in DECLARED:
         if shown:
             yield _channel(name, *shown)._replace(is_wanted=name in channels)
     yield button("test", "Test")

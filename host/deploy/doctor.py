@@ -7,6 +7,7 @@ from device.sensors.sensor import HOLD_S
 from host.catalog.channels import slot_mask
 from host.catalog.parts import PARTS, measured_channels
 from host.catalog.profiles import PROFILES
+from host.catalog.roles import ROLES
 from host.config.board_file import Board
 from host.config.settings import Settings, Wiring
 from host.deploy.boards import boards_like
@@ -95,7 +96,8 @@ def _sensors(survey: Survey, board: Board, remembered: Remembered) -> Iterator[s
 def _wanted_slots(remembered: Remembered, wiring: Wiring) -> int:
     """The mask of what the node should measure. A `bushfire` node can do with gas alone."""
     is_outdoors = remembered.identity and remembered.identity.profile == "bushfire"
-    expected = choose_parts(wiring, ("sgp30",) if is_outdoors else PROFILES["home"].sensors)
+    needed = [ROLES["tvoc_ppb"].simplest.name] if is_outdoors else PROFILES["home"].sensors
+    expected = choose_parts(wiring, needed)
     return slot_mask(measured_channels(expected.present))
 
 

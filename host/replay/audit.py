@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from device.detect.frozen import THRESHOLD
-from host.catalog.channels import NODE_CHANNELS
-from host.catalog.parts import get_part
-from host.catalog.profiles import PROFILES
+from host.catalog.channels import TYPICAL
+from host.catalog.roles import OPTIONAL_CHANNELS, ROLES
 from host.data.recording import Recording
 from host.data.sampling import readings
 from host.freeze.batch import score
@@ -19,12 +18,7 @@ from host.replay.episodes import Flags, accumulated
 Channels = dict[str, Floats]
 
 CLEAN_S, GROWTH_S, DENSE_S = 400, 240, 120
-# What a `home` node loses with each of its parts. A spare climate reading is no channel of its own.
-_LOST_WITH = {
-    part.label: tuple(name for name, channel in NODE_CHANNELS.items() if channel.slot in part.slots)
-    for part in map(get_part, PROFILES["home"].sensors)
-}
-_PARTICLES = get_part("particles").channels
+_PARTICLES = ROLES["pm2_5"].channels
 # Place says nothing about fire, so moving these may not even move the alarm by more than this.
 PLACE_SHIFT_S = 15
 SPRAY_DELAY_S = 120  # the most that a spray may put off the alarm for a fire that follows it
@@ -177,8 +171,13 @@ def _conditions() -> Iterator[Trial]:
 
 def _removals(model: Model) -> Iterator[Trial]:
     # Without the sensor that sees smoke best, silence is no shortcut. A false alarm still is.
-    main = "pm2_5" if set(model.channels) & set(_PARTICLES) else "tvoc_ppb"
-    for sensor, names in _LOST_WITH.items():
+    read = set(model.channels)
+    gases = [name for name in ("tvoc_ppb", *OPTIONAL_CHANNELS) if name in read]
+    main = "pm2_5" if read & set(_PARTICLES) else next(iter(gases), "tvoc_ppb")
+    for role in ROLES.values():
+        sensor, names = role.simplest.label, role.channels
+        if read.isdisjoint(names):
+            continue
         for change, second in (f"without the {sensor}", 0), (f"on losing the {sensor}", CLEAN_S // 2):
             channels = _fire()
             for name in names:
@@ -204,7 +203,7 @@ def _fire(clean_s: int = CLEAN_S, growth_s: int = GROWTH_S) -> Channels:
 
     tvoc, pm2_5 = 60 * 500**growth + noise(3), 3 * (5000 / 3) ** growth * (1 + noise(0.03))
     eco2 = 420 * 25**growth + noise(3)
-    return {
+    usual = {
         "temperature_c": 22 + 15 * growth + noise(0.02),
         "humidity_pct": 50 - 20 * growth + noise(0.1),
         "pressure_hpa": 939 + noise(0.01),
@@ -214,3 +213,5 @@ def _fire(clean_s: int = CLEAN_S, growth_s: int = GROWTH_S) -> Channels:
         "raw_ethanol": 19_900 - 3000 * growth + noise(3),
         "gas_ohm": 120_000 / 20**growth + noise(50),
     } | {name: share * pm2_5 for name, share in _SHARES_OF_PM2_5.items()}
+    typical = {name: TYPICAL[name] for name in OPTIONAL_CHANNELS}
+    return usual | {name: clean * (smoke / clean) ** growth for name, (clean, smoke) in typical.items()}

@@ -15,6 +15,7 @@ from device.detect.detector import ALARM, STATES, Detector
 from device.detect.frozen import NO_SCORE
 from host.catalog.channels import GAS_SOURCES, gas_source
 from host.catalog.profiles import Profile, get_profile
+from host.catalog.roles import ROLES
 from host.data.recording import Recording
 from host.data.sampling import FAST_PERIOD_S
 from host.errors import FirenoseError
@@ -40,6 +41,7 @@ __all__ = [
 ]
 
 _WATCHED = ("pm2_5", *GAS_SOURCES, "eco2_ppm", "temperature_c")
+_THERMOMETER = ROLES["temperature_c"].simplest.fault_name  # whom the screen blames
 
 
 class Trace:
@@ -208,9 +210,9 @@ class _Run:
         for event, called_s in self._calls:
             if self._period_s > FAST_PERIOD_S and called_s < 1.5 * self._period_s:
                 event["rests_on_one_row"] = True
-        thermometer = "sht31" if "sht31" in profile.sensors else "bme680"
+        renamed = {_THERMOMETER: profile.thermometer}
         faults = [
-            {"time_s": float(second), "sensor": thermometer if sensor == "sht31" else sensor, "kind": kind}
+            {"time_s": float(second), "sensor": renamed.get(sensor, sensor), "kind": kind}
             for second, sensor, kind in sorted(self._faults)
         ]
         return Replay(self._seconds, self._events, faults, self._gaps, self._traces)
@@ -233,7 +235,7 @@ class _Run:
             if detector.step(reading_at(row), block.wild_parts.get(row, "")) != state:
                 self._note_event(self._seconds + row)
             if floor.has_jumped and not had_jumped:
-                self._faults.append(Fault(self._seconds + row, "sht31", "jump"))
+                self._faults.append(Fault(self._seconds + row, _THERMOMETER, "jump"))
             if detector.state == ALARM and detector.is_alarm_called():
                 self._calls[-1] = self._calls[-1][0], self._calls[-1][1] + 1
             states[row], rules[row] = detector.state, floor.tripped

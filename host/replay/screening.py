@@ -14,11 +14,7 @@ from device.channels import (
     ECO2,
     FRESH,
     GAS_LEVEL,
-    GAS_OHM,
-    HUMIDITY,
-    NOX_TICKS,
     PM2_5,
-    PRESSURE,
     TEMPERATURE,
     TVOC,
     VOC_TICKS,
@@ -28,6 +24,7 @@ from device.reading import ABSENT, new_reading
 from device.sensors.sensor import STILL_S
 from host.catalog.channels import CHANNEL_NAMES
 from host.catalog.profiles import Profile
+from host.catalog.roles import OPTIONAL_CHANNELS, ROLES
 from host.data.recording import Recording
 from host.data.sampling import FAST_PERIOD_S, Readings, channel_period_s, timed_blocks
 from host.graph.frontend import runs
@@ -48,13 +45,8 @@ _CLEAN_SMOKE = 20_00
 _DENSE_SMOKE = 1000_00
 
 # The parts that a log's channels are blamed on. The first slot is the one that matters.
-_PARTS = {
-    "sgp30": GasCheck.SLOTS,
-    "particles": SmokeCheck.SLOTS,
-    "sht31": (TEMPERATURE, HUMIDITY),
-    "bme680": (GAS_OHM, PRESSURE),
-    "sgp40": (VOC_TICKS, NOX_TICKS),
-}
+_PARTS = {role.simplest.fault_name: role.slots for role in ROLES.values()}
+_BLAMED = {slots[0]: name for name, slots in _PARTS.items()}
 
 
 class Fault(NamedTuple):
@@ -82,7 +74,7 @@ def screened_blocks(recording: Recording, profile: Profile | None = None) -> Ite
     if profile:
         kept = {name: values for name, values in recording.channels.items() if is_replayed(name, profile)}
         recording = replace(recording, channels=kept)
-    names = {slots[0]: CHANNEL_NAMES[slots[0]] for slots in _PARTS.values()}
+    names = {slot: CHANNEL_NAMES[slot] for slot in _BLAMED}
     periods_s = {
         slot: channel_period_s(recording, name) for slot, name in names.items() if name in recording.channels
     }
@@ -100,8 +92,8 @@ def screened(recording: Recording, profile: Profile | None = None) -> Readings:
 
 
 def is_replayed(channel: str, profile: Profile) -> bool:
-    """Any gas sensor will do for any profile."""
-    return channel in profile.channels or channel in ("voc_ticks", "nox_ticks")
+    """Whether a node of this profile can have the channel."""
+    return channel in profile.channels or channel in OPTIONAL_CHANNELS
 
 
 def row_reader(block: Readings) -> Callable[[int], Any]:
@@ -122,14 +114,14 @@ class _LogScreen:
             _WarmUp(GasCheck.SLOTS, _GAS_WARM_UP_S),
             _WarmUp((TEMPERATURE,), _THERMOMETER_WARM_UP_S),
         )
-        self._checks: dict[str, GasCheck | SmokeCheck] = {"sgp30": GasCheck()}
+        self._checks: dict[str, GasCheck | SmokeCheck] = {_BLAMED[TVOC]: GasCheck()}
         if periods_s.get(PM2_5, 1) <= FAST_PERIOD_S:  # smoke can vanish between the rows of a slower log
-            self._checks["particles"] = SmokeCheck()
+            self._checks[_BLAMED[PM2_5]] = SmokeCheck()
 
     def screen(self, readings: Readings, start_s: int) -> Block:
         block = Block(readings, self._periods_s, {}, [])
         is_logging = readings[:, FRESH] > 0
-        is_logging |= (readings[:, [slots[0] for slots in _PARTS.values()]] != ABSENT).any(axis=1)
+        is_logging |= (readings[:, list(_BLAMED)] != ABSENT).any(axis=1)
         for part in self._parts:
             block.faults.extend(part.screen(readings, start_s, is_logging))
         for warm_up in self._warm_ups:
@@ -241,7 +233,7 @@ class _LoggedPart:
             if stuck_s >= start_s:
                 yield Fault(int(stuck_s), self._name, "stuck")
             if self._slots[0] != PM2_5 or held[0] < _DENSE_SMOKE:  # which can pin a sensor at its ceiling
-                follows = (GAS_LEVEL,) if self._name == "sgp40" else ()
+                follows = (GAS_LEVEL,) if VOC_TICKS in self._slots else ()
                 _blank(readings, slice(max(0, int(stuck_s) - start_s), stop), self._slots + follows)
 
     def _longest_still_s(self, held: list[int], is_lively: bool) -> float:

@@ -4,23 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 from host.catalog.channels import gas_source
 from host.catalog.parts import PART_NAMES, PARTS, get_part
+from host.catalog.roles import ROLES
 from host.config.board_file import Board
+from host.config.links import LoRaWan
 from host.data.recording import Recording
 from host.errors import FirenoseError
-from host.sim.faults import SENSORS, Fault
+from host.sim.faults import KINDS, SENSORS, Fault
 
 PARTICLE_SENSORS = PARTS["particles"].any_of
-MODEMS = ("wio-e5", "rak3172")
-
-_ONLY_ON = {
-    "uart-noise": ("sps30-uart", "pms5003"),
-    "uart-split": ("sps30-uart", "pms5003"),
-    "fan": ("sps30-i2c", "sps30-uart", "sen55", "sen66"),
-    "laser": ("sps30-i2c", "sps30-uart", "sen55", "sen66"),
-}
+MODEMS = get_args(LoRaWan.model_fields["modem"].annotation)
 
 
 @dataclass(frozen=True)
@@ -62,9 +58,10 @@ class Bench:
     def particle_sensor(self) -> str:
         if self.particles:
             return self.particles
-        if any(fault.part == "pms5003" for fault in self.faults):
-            return "pms5003"
-        return "sps30-uart" if any(fault.kind.startswith("uart") for fault in self.faults) else "sps30-i2c"
+        named = [fault.part for fault in self.faults if fault.part in PARTICLE_SENSORS]
+        kinds = [KINDS[fault.kind] for fault in self.faults if fault.target == "particles"]
+        able = [name for name in PARTICLE_SENSORS if all(kind.fits(PARTS[name]) for kind in kinds)]
+        return (named or able or PARTICLE_SENSORS)[0]
 
     @cached_property
     def parts(self) -> list[str]:
@@ -74,11 +71,10 @@ class Bench:
         return list(dict.fromkeys(part.name for part in parts if not part.is_among(self.without)))
 
     def _parts_for_recording(self) -> list[str]:
-        gas = "sgp41" if gas_source(self.channels) == "voc_ticks" else "sgp30"
-        names = [
-            name for name in (gas, "sht31", "bme680") if self.channels.intersection(PARTS[name].channels)
-        ]
-        return names + ["particles"] * ("pm2_5" in self.channels)
+        """Of a part for TVOC and one for VOC ticks, a node has only the one that it takes its gas from."""
+        unused = "tvoc_ppb" if gas_source(self.channels) == "voc_ticks" else "voc_ticks"
+        parts = (role.fullest for main, role in ROLES.items() if main != unused)
+        return [part.name for part in parts if self.channels.intersection(part.channels)]
 
     def _check_parts_can_share(self) -> None:
         holders: dict[str, str] = {}
@@ -99,5 +95,7 @@ class Bench:
             )
         if not {"modem": self.modem, "wifi": self.board.wifi}.get(fault.target, True):
             raise FirenoseError(f"the fault {fault.kind} is on the {fault.target}, and this board has none")
-        if fault.kind in _ONLY_ON and fitted[fault.target] not in _ONLY_ON[fault.kind]:
-            raise FirenoseError(f"the fault {fault.kind} needs {' or '.join(_ONLY_ON[fault.kind])}")
+        fits = KINDS[fault.kind].fits
+        if fault.target in SENSORS and not fits(PARTS[fitted[fault.target]]):
+            able = " or ".join(name for name, part in PARTS.items() if fits(part))
+            raise FirenoseError(f"the fault {fault.kind} needs {able}")

@@ -23,9 +23,18 @@ _BOSCH = _sensors(having=lambda part: "gas_ohm" in part.channels)
 _SPELLING = re.compile(r"([\w-]+)(?::([\w-]+))?(?:@(\d+(?:\.\d+)?)(?:-(\d+(?:\.\d+)?))?)?")
 
 
+def _has_status(part: Part) -> bool:
+    return part.has_status
+
+
+def _is_on_uart(part: Part) -> bool:
+    return bool(part.baud)
+
+
 class Kind(NamedTuple):
     targets: tuple[str, ...]  # the first is the default
     effect: str
+    fits: Callable[[Part], object] = bool  # whether a sensor that goes by a target's name can have it
 
 
 KINDS = {
@@ -38,14 +47,14 @@ KINDS = {
     "stuck": Kind(SENSORS, "repeats the values it had at START"),
     "saturated": Kind(SENSORS, "reads full scale"),
     "zeros": Kind(_OPTICAL, "reads zero"),
-    "hung": Kind(_sensors("bme680"), "answers, but never finishes a conversion"),
+    "hung": Kind(_sensors(*_BOSCH), "answers, but never finishes a conversion"),
     "warm": Kind(_BOSCH, "reads 3.5 °C high"),
-    "fan": Kind(_OPTICAL, "a Sensirion part's fan stops: zeros, and a latched status bit"),
-    "laser": Kind(_OPTICAL, "a Sensirion part's laser fails: zeros, and a status bit"),
+    "fan": Kind(_OPTICAL, "a Sensirion part's fan stops: zeros, and a latched status bit", _has_status),
+    "laser": Kind(_OPTICAL, "a Sensirion part's laser fails: zeros, and a status bit", _has_status),
     "bus-low": Kind(("i2c",), "SDA is held low until END"),
     "bus-stalled": Kind(("i2c",), "SDA is held low until it is clocked out"),
-    "uart-noise": Kind(("particles",), "stray bytes, and one frame in three damaged"),
-    "uart-split": Kind(("particles",), "the second half of each frame comes 0.6 s late"),
+    "uart-noise": Kind(("particles",), "stray bytes, and one frame in three damaged", _is_on_uart),
+    "uart-split": Kind(("particles",), "the second half of each frame comes 0.6 s late", _is_on_uart),
     "fs-full": Kind(("storage",), "no file can be written (ENOSPC)"),
     "fs-readonly": Kind(("storage",), "nothing can be written or removed (EROFS)"),
     "corrupt-settings": Kind(("storage",), "the settings file reads back damaged"),

@@ -8,26 +8,14 @@ from numpy.typing import NDArray
 from device.channels import FRESH, GAS_OHM, HUMIDITY, NC0_5, NC1_0, NC2_5, PM1_0, PM2_5, TVOC, VOC_TICKS
 from device.reading import ABSENT
 from device.sensors.resistance import GAS_EXPONENT
-from host.catalog.channels import CHANNELS, gas_source
+from host.catalog.channels import NODE_CHANNELS, TYPICAL, gas_source
 from host.catalog.parts import measured_channels
 from host.data.sampling import Readings, period_s, reading_blocks
 from host.sim.bench import Bench
 
-# A fitted part reports all its channels. One that the recording lacks rests at (level, ripple); without the
-# ripple the part would look stuck.
-_AT_REST = {
-    "temperature_c": (22, 0.01),
-    "humidity_pct": (45, 0.01),
-    "pressure_hpa": (1013.25, 0.01),
-    "tvoc_ppb": (0, 0),
-    "eco2_ppm": (400, 0),
-    "raw_h2": (13_000, 1),
-    "raw_ethanol": (18_500, 1),
-    "gas_ohm": (100_000, 200),
-    "pm2_5": (2, 0.1),
-    "voc_ticks": (30_000, 1),
-    "nox_ticks": (16_000, 1),
-}
+# A fitted part reports all its channels. One that the recording lacks rests as in clean air, and ripples by
+# this share of its range, or by one step, since the part would otherwise look stuck.
+_RIPPLE = 2e-6
 # Missing particle channels keep to PM2.5, in the proportions of a real SPS30's sample.
 _PER_PM2_5 = {PM1_0: 0.767, NC0_5: 4.856, NC1_0: 5.881, NC2_5: 6.109}
 TICKS_PER_DOUBLING = 870  # SGP40 datasheet, table 1: from 710 to 1,030 between parts
@@ -58,10 +46,11 @@ def _ripple(block: Readings) -> NDArray[np.int64]:
 
 
 def _rest_missing_channels(block: Readings, recorded: set[str]) -> None:
-    for name in _AT_REST.keys() - recorded:
-        (level, ripple), channel = _AT_REST[name], CHANNELS[name]
-        block[:, channel.slot] = np.rint((level + ripple * _ripple(block)) * channel.scale)
-        block[:, FRESH] |= 1 << channel.slot
+    for name, (slot, scale, low, high) in NODE_CHANNELS.items():
+        if name not in recorded and slot not in _PER_PM2_5:
+            clean, ripple = TYPICAL[name][0] * scale, max(1, _RIPPLE * (high - low) * scale)
+            block[:, slot] = np.rint(clean + ripple * _ripple(block))
+            block[:, FRESH] |= 1 << slot
 
 
 def _complete_particles(block: Readings) -> None:

@@ -131,7 +131,7 @@ def test_spelling():
         ({"faults": ["stuck@9-3"]}, "must end after it starts"),
         ({"faults": ["bad-crc:bme680"]}, "not bme680"),
         ({"faults": ["stuck:sht31"], "without": ["sht31"]}, "not fitted"),
-        ({"faults": ["uart-noise"], "particles": "sps30-i2c"}, "needs sps30-uart or pms5003"),
+        ({"faults": ["uart-noise"], "particles": "sps30-i2c"}, "needs pms5003 or sps30-uart"),
         ({"particles": "sds011"}, "unknown particle sensor"),
         ({"without": ["dht22"]}, "cannot leave out"),
     ],
