@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from host.data.containers import frame_table
 from host.data.recording import Recording
-from host.data.table import Table
+from host.data.table import RawTable
 from host.errors import FirenoseError
 
 
@@ -22,14 +22,14 @@ Input = Path | str | Recording | Frame
 Inputs = Input | Iterable[Input]
 
 
-def each_input(inputs: Inputs) -> list[Path | Table]:
+def each_input(inputs: Inputs) -> list[Path | RawTable]:
     """Paths as paths, and frames and recordings as tables, with a name that messages can call them by."""
     if isinstance(inputs, list | tuple | set | Iterator):
         return [_opened(given, f"frame{number}") for number, given in enumerate(inputs, 1)]
     return [_opened(inputs, "frame")]
 
 
-def _opened(given: object, name: str) -> Path | Table:
+def _opened(given: object, name: str) -> Path | RawTable:
     if isinstance(given, str | os.PathLike):
         return Path(os.path.expanduser(given))
     if isinstance(given, Recording):

@@ -11,7 +11,7 @@ import numpy as np
 from host.benchmark.cortex_m0 import ORIGIN, Processor
 from host.freeze.c_header import c_source
 from host.freeze.running import c_compiler
-from host.freeze.sweep import probe_readings
+from host.freeze.sweep import swept_readings
 from host.graph.frontend import feature_values
 from host.graph.model import Model
 from host.graph.ops import Dense
@@ -130,7 +130,7 @@ def beside_emlearn(model: Model) -> dict[str, dict[str, float]]:
     activations = ["relu"] * (len(layers) - 1) + ["logistic"]
     weights, biases = [op.weight.T for op in layers], [op.bias for op in layers]
     theirs = c_generate_net_loadable(activations, weights, biases, prefix="rival")
-    readings = probe_readings(_ROWS)
+    readings = swept_readings(_ROWS)
     features = feature_values(model.features, readings)[0]
     caller = _EMLEARN_CALLER.format(width=features.shape[1])
     return {

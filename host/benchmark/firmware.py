@@ -14,7 +14,7 @@ from host.config.settings import Settings
 from host.deploy.boards import load_board
 from host.deploy.bundle import build_bundle
 from host.deploy.firmware import SOURCE_MAP_FILE
-from host.deploy.layout import SLOTS
+from host.deploy.layout import BANKS
 from host.errors import FirenoseError
 from host.freeze.compiler import compile_mpy
 from host.sim.bench import Bench
@@ -115,7 +115,7 @@ def board_files(setup: str) -> dict[str, bytes]:
 def measure(setup: str) -> Measurement:
     """Run one of `SETUPS`."""
     settings, wiring, files = Settings(**SETUPS[setup]), load_board("pico_w"), board_files(setup)
-    source_map = files[f"{SLOTS[0][1:]}/{SOURCE_MAP_FILE}"].decode()
+    source_map = files[f"{BANKS[0][1:]}/{SOURCE_MAP_FILE}"].decode()
     with EmulatedBoard(Bench(wiring, planted_air(1000, [_FIRE_AT_S])), files=files, profile=True) as board:
         board.run(_STARTED_S)
         calm = _seconds(board, source_map, until_s=_FIRE_AT_S - 3)

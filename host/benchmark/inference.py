@@ -14,7 +14,7 @@ import numpy as np
 from host.benchmark.rivals import loops_source
 from host.deploy.ports import find_port
 from host.deploy.probe import Target, probe
-from host.deploy.session import BoardError, Session, hold
+from host.deploy.session import BoardError, ReplSession, hold
 from host.deploy.stores import ReplStore
 from host.freeze.compiler import compile_mpy
 from host.freeze.fixed import fixed_source
@@ -155,6 +155,6 @@ def _clear(store: ReplStore) -> None:
         store.remove(f"{_BOARD_FOLDER}/{name}")
 
 
-def _measure_on_board(session: Session, model: Model) -> list[float]:
+def _measure_on_board(session: ReplSession, model: Model) -> list[float]:
     session.run(f"subject = None\nsubject = measure.Subject('subject', {_last_tick(model)})")
     return [ast.literal_eval(session.run(f"print(subject.{name}())")) for name in MEASURES]

@@ -7,7 +7,7 @@ from host.benchmark.cortex_m0 import EmulatedModule
 from host.benchmark.native import native_heap_bytes
 from host.freeze.compiler import compile_mpy
 from host.freeze.fixed import fixed_source
-from host.freeze.sweep import probe_readings
+from host.freeze.sweep import swept_readings
 from host.graph.model import Model
 
 
@@ -23,7 +23,7 @@ class NativeRow:
 def on_rp2040(model: Model) -> NativeRow:
     source = fixed_source(model, viper=True)
     module, cycles = EmulatedModule(source), []
-    for row in probe_readings(60).tolist():
+    for row in swept_readings(60).tolist():
         module.step(array("i", row), 0)
         cycles.append(module.cycles)
     size = len(compile_mpy(source, "model.py", "armv6m"))

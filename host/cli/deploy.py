@@ -77,11 +77,11 @@ def init(
     """Take a blank board to a running node. It asks for whatever the options leave open."""
     from host.deploy.setup.init import init
     from host.deploy.setup.questions import Answers
-    from host.deploy.setup.runtime import Source
+    from host.deploy.setup.runtime import ImageOrigin
 
     answers = Answers(board, name, profile, model, wifi, wifi_password, mqtt, mqtt_password, ca_file, yes)
     with _board_traceback(traceback):
-        init(answers, Source(firmware, mirror, reinstall), settings, port, drive)
+        init(answers, ImageOrigin(firmware, mirror, reinstall), settings, port, drive)
 
 
 @app.command()
@@ -123,7 +123,7 @@ def boards(
 ) -> None:
     """Print each board's wiring."""
     from host.deploy.boards import board_names, load_board
-    from host.deploy.wiring import describe_wiring
+    from host.deploy.wiring_guide import describe_wiring
 
     print("\n\n".join(describe_wiring(load_board(name)) for name in ([board] if board else board_names())))
 

@@ -43,7 +43,7 @@ def evaluate(
 ) -> None:
     """Measure hits, lead times and false alarms, beside the baselines."""
     from host.evaluate.evaluation import evaluate_own, evaluate_public
-    from host.evaluate.report import Report
+    from host.evaluate.report import ReportPage
     from host.evaluate.results import print_tables
     from host.replay.playback import load_scorer
 
@@ -52,7 +52,7 @@ def evaluate(
     if out.is_file():
         raise FirenoseError(f"{out} is a file: --out takes a folder")
     require_free([out / "results.json", out / "report.html"], _MARK)
-    models, report = _labelled({name: load_scorer(name) for name in model or ()}), Report()
+    models, report = _labelled({name: load_scorer(name) for name in model or ()}), ReportPage()
     if files:
         evaluation = evaluate_own(load_each(files, columns), profile, models, report.add)
     else:

@@ -13,7 +13,7 @@ from host.sim.faults import describe_faults, parse_fault
 
 if TYPE_CHECKING:
     from host.sim.bench import Bench
-    from host.sim.trace import Event
+    from host.sim.trace import TraceEntry
 
 app = typer.Typer()
 
@@ -111,7 +111,7 @@ def _emulate(bench: "Bench", uf2: Path | None, image: Path | None, speed: float,
     from host.sim.emulator.live import keep_running
     from host.sim.virtual import check_speed
 
-    def show(event: "Event") -> None:
+    def show(event: "TraceEntry") -> None:
         _show(event)
         if event.kind == "port":
             typer.echo("\n".join(notes), err=True)
@@ -128,14 +128,14 @@ def _when_stopped(action: Callable[[], None]) -> None:
         signal.signal(getattr(signal, name), lambda *_: action())
 
 
-def _show(event: "Event") -> None:
+def _show(event: "TraceEntry") -> None:
     if event.kind == "port":
         print(event.name, flush=True)
     elif text := _describe(event):
         print(f"{event.time_s:9.2f} s  {text}", flush=True)
 
 
-def _describe(event: "Event") -> str | None:
+def _describe(event: "TraceEntry") -> str | None:
     if event.kind == "pin" and event.name == "alarm":
         return f"alarm pin {'high' if event.value else 'low'}"
     if event.kind == "note" and event.name == "modem":

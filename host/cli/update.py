@@ -33,12 +33,12 @@ def update(
     """Send settings, models and firmware to nodes over their broker, while they go on detecting."""
     from host.config.fleet import load_fleet
     from host.deploy.broker import Broker
-    from host.deploy.plan import Options
+    from host.deploy.plan import FlashOptions
     from host.deploy.requests import REPLIES
     from host.deploy.updates import rollout
     from host.errors import FirenoseError
 
-    fleet, options = load_fleet(settings), Options(None, profile, model, allow_failed_audit)
+    fleet, options = load_fleet(settings), FlashOptions(None, profile, model, allow_failed_audit)
     if not fleet:
         raise FirenoseError(
             "no firenose.toml here: name the file that the nodes were flashed from with --settings"

@@ -18,7 +18,7 @@ _LISTED_NAMES = 12
 _INDEX_PARTS = re.compile(r"(^|_)(nox|sgp4[01x]|sen[56][\dx])")
 
 
-class Source(NamedTuple):
+class ColumnUse(NamedTuple):
     column: str
     meaning: Meaning
 
@@ -33,7 +33,7 @@ class Choices:
     _questions: list[str] = field(default_factory=list)
     _answers: dict[tuple[Path, str], str] = field(default_factory=dict)
 
-    def among(self, path: Path, names: Sequence[str]) -> list[Source]:
+    def among(self, path: Path, names: Sequence[str]) -> list[ColumnUse]:
         """What the options say of these columns. A later option overrides an earlier one."""
         chosen = {}
         for option in self.options:
@@ -45,7 +45,7 @@ class Choices:
                     own = meaning(name)
                     if own and own.target == wanted.target and (channel in CHANNELS or not wanted.unit):
                         wanted = wanted._replace(unit=own.unit or wanted.unit)
-                    chosen[name, wanted.target] = Source(name, wanted._replace(rank=-1, stem=name))
+                    chosen[name, wanted.target] = ColumnUse(name, wanted._replace(rank=-1, stem=name))
                     self._used.add(option)
                     break
         return list(chosen.values())
@@ -94,7 +94,7 @@ def _named(wanted: str, path: Path, names: Sequence[str]) -> str | None:
     return wanted if wanted in names else next(iter(alike + by_position), None)
 
 
-def candidates(path: Path, names: Sequence[str], chosen: Sequence[Source]) -> list[Source]:
+def candidates(path: Path, names: Sequence[str], chosen: Sequence[ColumnUse]) -> list[ColumnUse]:
     """Every column that means something, if only "ignore", best first."""
     taken = {source.column for source in chosen}
     has_index = any(_INDEX_PARTS.search(words(name)) for name in names)
@@ -104,15 +104,15 @@ def candidates(path: Path, names: Sequence[str], chosen: Sequence[Source]) -> li
         meant = meaning(path.stem if words(name) == "value" else name)
         is_index = has_index and meant and meant[:2] == ("tvoc_ppb", None)
         if meant and not is_index and (words(name), meant.target) != ("value", "time"):
-            found.append(Source(name, meant))
+            found.append(ColumnUse(name, meant))
     ignored = {source.column for source in chosen if source.meaning.target == "ignore"}
     kept = (source for source in found if source.column not in ignored or source.meaning.target == "ignore")
     return sorted(kept, key=lambda source: source.meaning.rank)
 
 
-def value_sources(sources: Sequence[Source], ask: Ask) -> dict[str, Source]:
+def value_sources(sources: Sequence[ColumnUse], ask: Ask) -> dict[str, ColumnUse]:
     """One column for each target but time."""
-    best: dict[str, Source] = {}
+    best: dict[str, ColumnUse] = {}
     for source in (source for source in sources if source.meaning.target not in ("time", "ignore")):
         best.setdefault(source.meaning.target, source)
     for target, first in best.items():
@@ -121,7 +121,7 @@ def value_sources(sources: Sequence[Source], ask: Ask) -> dict[str, Source]:
     return best
 
 
-def _rivals(first: Source, second: Source) -> bool:
+def _rivals(first: ColumnUse, second: ColumnUse) -> bool:
     one, other = first.meaning, second.meaning
     is_same_sensor = one.stem == other.stem and one.unit != other.unit and one.unit and other.unit
     return first != second and (one.target, one.rank) == (other.target, other.rank) and not is_same_sensor

@@ -12,7 +12,7 @@ from typing import IO, Any
 import polars as pl
 
 from host.data.serial_log import capture_table, is_capture
-from host.data.table import LINE, Table, TextOpener, cell, check_size, distinct, known_names, text_table
+from host.data.table import LINE, RawTable, TextOpener, cell, check_size, distinct, known_names, text_table
 from host.errors import FirenoseError, printable
 
 SUFFIXES = {"csv", "tsv", "txt", "log", "edf", "jsonl", "xlsx", "xls", "ods", "parquet", "zip", "gz"}
@@ -20,7 +20,7 @@ _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _MOST_EMPTY_CELLS = 10_000_000  # a sheet is loaded as one rectangle, at 32 bytes a cell
 
 
-def open_table(path: Path) -> Table:
+def open_table(path: Path) -> RawTable:
     if not path.is_file():
         raise FirenoseError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
     check_size(path, path.stat().st_size)
@@ -86,7 +86,7 @@ def _best_sheet(path: Path) -> TextOpener:
     return _as_text(partial(io.BytesIO, text.getvalue()))
 
 
-def frame_table(path: Path, frame: Any) -> Table:
+def frame_table(path: Path, frame: Any) -> RawTable:
     """A Polars or pandas frame as a table. Numbers stay numbers, and the rest becomes text."""
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
         has_index = any(frame.index.names) or frame.index.dtype.kind not in "iu"
@@ -105,4 +105,4 @@ def frame_table(path: Path, frame: Any) -> Table:
         wanted = cells.select(map(cell, dict.fromkeys(names))).with_row_index(LINE, 1)
         yield from wanted.collect_batches(chunk_size=250_000)
 
-    return Table(path, cells.head(2000).collect().cast(pl.String), batches)
+    return RawTable(path, cells.head(2000).collect().cast(pl.String), batches)

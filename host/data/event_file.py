@@ -12,7 +12,7 @@ import polars as pl
 from device.detect.detector import STATES
 from host.data.containers import open_table
 from host.data.recording import Recording
-from host.data.table import Table
+from host.data.table import RawTable
 from host.data.track import Track
 from host.data.writer import recording_columns
 from host.errors import FirenoseError
@@ -71,7 +71,7 @@ def with_node_record(recording: Recording, track: Track) -> Recording:
     return replace(_with_gas_level(recording, table), node_record=record)
 
 
-def _with_gas_level(recording: Recording, table: Table) -> Recording:
+def _with_gas_level(recording: Recording, table: RawTable) -> Recording:
     """The reader would work it out again, but the node's own also rests on values that it does not keep."""
     if "gas_level" not in table.names:
         return recording

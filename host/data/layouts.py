@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from host.data import stations
-from host.data.columns import ROW_NUMBER, Ask, Choices, Source, candidates, listed, value_sources
+from host.data.columns import ROW_NUMBER, Ask, Choices, ColumnUse, candidates, listed, value_sources
 from host.data.names import TEXTS, Meaning, is_switch, words
 from host.data.rows import MAX_ROWS, Rows
 from host.data.spool import has_values
 from host.data.stamps import stamp_kind
-from host.data.table import Batches, Table, cell
+from host.data.table import Batches, RawTable, cell
 from host.data.track import Track, join
 from host.errors import FirenoseError
 
@@ -29,7 +29,7 @@ _SLOWEST_REPEAT_S = 60
 _TIME = Meaning("time", None, 0, "")
 
 
-def read_table(table: Table, choices: Choices) -> Track:
+def read_table(table: RawTable, choices: Choices) -> Track:
     ask = partial(choices.ask, table.path)
     times = _time_sources(table, _sources(table, choices), ask)
     table, entity = _widened(table, times)
@@ -53,7 +53,7 @@ def read_table(table: Table, choices: Choices) -> Track:
     return replace(track, unknown=unknown)
 
 
-def _sources(table: Table, choices: Choices) -> list[Source]:
+def _sources(table: RawTable, choices: Choices) -> list[ColumnUse]:
     chosen = choices.among(table.path, [*table.names, ROW_NUMBER]) + stations.default_sources(table)
     # Of columns that rival each other, one that holds values is the likelier answer.
     return candidates(
@@ -61,7 +61,7 @@ def _sources(table: Table, choices: Choices) -> list[Source]:
     )
 
 
-def _widened(table: Table, times: list[Source]) -> tuple[Table, str]:
+def _widened(table: RawTable, times: list[ColumnUse]) -> tuple[RawTable, str]:
     """A table with a row for each value as one with a column for each quantity, and what had named them."""
     by_words = {words(name): name for name in table.names}
     for entity, value in ((by_words.get(e), by_words.get(v)) for e, v in _ENTITY_COLUMNS.items()):
@@ -90,12 +90,14 @@ def _widened(table: Table, times: list[Source]) -> tuple[Table, str]:
     )
 
 
-def _names_nodes(table: Table, name: str) -> bool:
+def _names_nodes(table: RawTable, name: str) -> bool:
     is_reading = words(name) == "sensor" and table.numbers(name).count()
     return bool(re.fullmatch(_NODE_COLUMN, words(name))) and not is_reading
 
 
-def _of_one_node(table: Table, batches: Batches, column: str, values: list[str], choices: Choices) -> Batches:
+def _of_one_node(
+    table: RawTable, batches: Batches, column: str, values: list[str], choices: Choices
+) -> Batches:
     """Nodes that give the same channel would overwrite one another. Others are the parts of one node."""
     wanted, given, alarmed, is_shared = choices.node(table.path), dict[str, set[str]](), set[str](), False
     for batch in batches:
@@ -117,7 +119,12 @@ def _of_one_node(table: Table, batches: Batches, column: str, values: list[str],
 
 
 def _track(
-    table: Table, batches: Batches, times: list[Source], values: dict[str, Source], ask: Ask, entity: str
+    table: RawTable,
+    batches: Batches,
+    times: list[ColumnUse],
+    values: dict[str, ColumnUse],
+    ask: Ask,
+    entity: str,
 ) -> Track:
     """In a table with an `entity` column, each quantity has stamps of its own, and so is read apart."""
     groups = [{target: source} for target, source in values.items()] if entity else [values]
@@ -147,8 +154,8 @@ def _held_until_changed(track: Track, end_s: float) -> Track:
 
 
 def _with_a_channel(
-    table: Table, values: dict[str, Source], guesses: list[str], ask: Ask
-) -> dict[str, Source]:
+    table: RawTable, values: dict[str, ColumnUse], guesses: list[str], ask: Ask
+) -> dict[str, ColumnUse]:
     if values.keys() - TEXTS:
         return values
     doubt = f"no sensor column is recognised among {listed(table.names)}"
@@ -157,10 +164,10 @@ def _with_a_channel(
     if not guesses:
         raise FirenoseError(f"{table.path}: {doubt}")
     ask(f"{doubt}; say what each holds, for example", guesses[0], "pm2_5", "tvoc_ppb", "temp_C")
-    return {"pm2_5": Source(guesses[0], Meaning("pm2_5", None, 0, ""))}
+    return {"pm2_5": ColumnUse(guesses[0], Meaning("pm2_5", None, 0, ""))}
 
 
-def _time_sources(table: Table, sources: Sequence[Source], ask: Ask) -> list[Source]:
+def _time_sources(table: RawTable, sources: Sequence[ColumnUse], ask: Ask) -> list[ColumnUse]:
     """The time column, a date column and a time-of-day column, or a column for each part of a stamp."""
     times = [source for source in sources if source.meaning.target == "time"]
     if by_row := [source for source in times if source.column not in table.names]:
@@ -171,10 +178,10 @@ def _time_sources(table: Table, sources: Sequence[Source], ask: Ask) -> list[Sou
     )
     is_only_time = all(name in date + clock and meant.rank > 0 for name, meant in times)
     if len(clock) == 3 and is_only_time and table.numbers(clock[0]).count():
-        return [Source(name, _TIME) for name in (date + clock if len(date) == 3 else clock)]
+        return [ColumnUse(name, _TIME) for name in (date + clock if len(date) == 3 else clock)]
     if times and stamp_kind(table.sample[times[0].column]) not in ("date", "clock"):
         return times[:1]
-    others = [Source(name, _TIME) for name in table.names if name not in dict(sources)]
+    others = [ColumnUse(name, _TIME) for name in table.names if name not in dict(sources)]
     kinds = {source: stamp_kind(table.sample[source.column]) for source in times + others}
     dates, clocks, both = ([s for s in kinds if kinds[s] == kind] for kind in ("date", "clock", "both"))
     if dates and clocks and (dates[0] in times or not times):
@@ -184,10 +191,10 @@ def _time_sources(table: Table, sources: Sequence[Source], ask: Ask) -> list[Sou
     rising = (name for name, _ in others if (table.numbers(name).diff() > 0).mean() == 1)
     if (guess := next(rising, ROW_NUMBER)) != "t":  # a `t` that rises in every row is no temperature
         ask(f"no time column is recognised; {ROW_NUMBER} would mean a row a second", guess, "time")
-    return [Source(guess, _TIME)]
+    return [ColumnUse(guess, _TIME)]
 
 
-def _summary(names: Sequence[str], times: Sequence[Source], values: dict[str, Source]) -> str:
+def _summary(names: Sequence[str], times: Sequence[ColumnUse], values: dict[str, ColumnUse]) -> str:
     used = [*times, *values.values()]
     pairs = (name if name in (to.target, "time_s") else f"{name} as {to.target}" for name, to in used)
     return f"used {', '.join(pairs)}; ignored {listed([n for n in names if n not in dict(used)]) or 'none'}"

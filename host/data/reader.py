@@ -16,11 +16,11 @@ from host.data.layouts import read_table
 from host.data.recording import Recording
 from host.data.spool import has_values
 from host.data.stamps import ELAPSED
-from host.data.table import Table
+from host.data.table import RawTable
 from host.data.track import Track, join, overlap, to_recording
 from host.errors import FirenoseError, printable
 
-Inputs = Path | str | Sequence[Path | str | Table]  # files and folders, or frames that are already tables
+Inputs = Path | str | Sequence[Path | str | RawTable]  # files and folders, or frames that are already tables
 Report = Callable[[str], None] | None
 
 _SMOKE_OR_GAS = {"pm2_5", *GAS_SOURCES, "photo", "ion"}
@@ -79,7 +79,7 @@ def _complement(first: Track, second: Track) -> bool:
 def _read_tracks(inputs: Inputs, choices: Choices) -> list[Track]:
     named = [inputs] if isinstance(inputs, Path | str) else inputs
     files = [
-        file for given in named for file in ([given] if isinstance(given, Table) else _files(Path(given)))
+        file for given in named for file in ([given] if isinstance(given, RawTable) else _files(Path(given)))
     ]
     if not files:
         raise FirenoseError("no recording was given")
@@ -95,9 +95,9 @@ def _files(path: Path) -> list[Path]:
     raise FirenoseError(f"{path}: no recordings in this folder")
 
 
-def _read_track(path: Path | Table, choices: Choices) -> Track:
+def _read_track(path: Path | RawTable, choices: Choices) -> Track:
     try:
-        return read_table(path if isinstance(path, Table) else open_table(path), choices)
+        return read_table(path if isinstance(path, RawTable) else open_table(path), choices)
     except (BadZipFile, BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
         raise FirenoseError(f"{path}: cannot unpack it: {error}") from error
     except PolarsError as error:

@@ -7,11 +7,11 @@ import polars as pl
 
 from host.catalog.channels import CHANNELS
 from host.data.cells import NumberColumn, numbers
-from host.data.columns import ROW_NUMBER, Ask, Source
+from host.data.columns import ROW_NUMBER, Ask, ColumnUse
 from host.data.names import COUNTS_ABOVE, TEXTS, meaning
 from host.data.spool import Floats, Spool, blocks, spooled
 from host.data.stamps import ELAPSED, TimeColumn
-from host.data.table import LINE, OVERFLOW, Table, cell
+from host.data.table import LINE, OVERFLOW, RawTable, cell
 from host.data.track import Track, in_order, text_code
 from host.data.writer import TEXT_GUARD
 from host.errors import FirenoseError, printable
@@ -24,7 +24,9 @@ _COUNTS = ("nc0_5", "nc1_0", "nc2_5")
 class Rows:
     """Takes a table's batches, and gives a track."""
 
-    def __init__(self, table: Table, times: Sequence[Source], values: dict[str, Source], ask: Ask) -> None:
+    def __init__(
+        self, table: RawTable, times: Sequence[ColumnUse], values: dict[str, ColumnUse], ask: Ask
+    ) -> None:
         self._table, self._times, self._ask = table, times, ask
         self._texts = {target: values[target].column for target in TEXTS & values.keys()}
         self._columns = [

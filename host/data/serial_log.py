@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from host.catalog.channels import NODE_CHANNELS
-from host.data.table import LINE, Table, TextOpener
+from host.data.table import LINE, RawTable, TextOpener
 from host.errors import FirenoseError
 from host.formats.telemetry import parse_measured
 
@@ -44,7 +44,7 @@ def _parse(line: str) -> tuple[str, float | None, float, list[Any]] | None:
         return None
 
 
-def capture_table(path: Path, open_text: TextOpener) -> Table:
+def capture_table(path: Path, open_text: TextOpener) -> RawTable:
     notes: list[str] = []
 
     def rows() -> Iterator[list[Any]]:
@@ -77,4 +77,4 @@ def capture_table(path: Path, open_text: TextOpener) -> Table:
             ).with_row_index(LINE, 1)
 
     sample = pl.DataFrame(list(islice(rows(), 1)), _COLUMNS, orient="row").cast(pl.String)
-    return Table(path, sample, batches, notes=notes)
+    return RawTable(path, sample, batches, notes=notes)

@@ -1,7 +1,7 @@
 """The measuring stations in a file of NIST's house fires."""
 
-from host.data.columns import Choices, Source
-from host.data.table import Table
+from host.data.columns import Choices, ColumnUse
+from host.data.table import RawTable
 
 STATIONS = "ABCDE"
 
@@ -17,11 +17,11 @@ def columns(station: str, names: list[str]) -> dict[str, str]:
     return {"photo": f"Pho1{station}", "ion": ion, "temperature_c": f"TC{station}_1"}
 
 
-def live_stations(table: Table) -> list[str]:
+def live_stations(table: RawTable) -> list[str]:
     return [station for station in STATIONS if _is_live(table, columns(station, table.names))]
 
 
-def _is_live(table: Table, wanted: dict[str, str]) -> bool:
+def _is_live(table: RawTable, wanted: dict[str, str]) -> bool:
     if not set(wanted.values()) <= set(table.names):
         return False
     photo, ion = table.numbers(wanted["photo"]), table.numbers(wanted["ion"])
@@ -30,7 +30,7 @@ def _is_live(table: Table, wanted: dict[str, str]) -> bool:
     return starts_clean and not (ion > ion[0] + _MOST_ION_RISE).any()
 
 
-def default_sources(table: Table) -> list[Source]:
+def default_sources(table: RawTable) -> list[ColumnUse]:
     """For a NIST file, the live station whose ceiling gets hottest. For any other file, nothing."""
     if "TCA_1" not in table.names:
         return []
@@ -39,4 +39,4 @@ def default_sources(table: Table) -> list[Source]:
     # The CO2x columns are the raw output of a CO detector.
     options = [f"{channel}={name}" for channel, name in hottest.items()] + ["ignore=CO2E"]
     sources = Choices(options).among(table.path, table.names)
-    return [Source(column, meant._replace(rank=0)) for column, meant in sources]
+    return [ColumnUse(column, meant._replace(rank=0)) for column, meant in sources]

@@ -32,7 +32,7 @@ _PREFIX = re.compile(r"(?m)^\[?((?:[\d-]{10} )?\d\d:\d\d:\d\d[.\d]*)(?:\] | -?> 
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RawTable:
     path: Path  # as the user named it
     sample: pl.DataFrame  # the first rows, as text
     batches: Callable[[Sequence[str]], Batches]  # all rows of these columns, and LINE
@@ -68,7 +68,7 @@ def check_size(path: Path, size: int) -> None:
         raise FirenoseError(f"{path}: larger than the limit of {MAX_BYTES // 10**9} GB; split it")
 
 
-def text_table(path: Path, open_text: TextOpener, head: str) -> Table:
+def text_table(path: Path, open_text: TextOpener, head: str) -> RawTable:
     """`head` is the start of the text."""
     if not head.strip():
         raise FirenoseError(f"{path}: the file is empty")
@@ -104,7 +104,7 @@ def text_table(path: Path, open_text: TextOpener, head: str) -> Table:
     first = next(batches(names, 1 << 19), None)
     if first is None:
         raise FirenoseError(f"{path}: has a header but no rows")
-    return Table(path, first.head(2000).drop(LINE, OVERFLOW), batches, has_header)
+    return RawTable(path, first.head(2000).drop(LINE, OVERFLOW), batches, has_header)
 
 
 def _chunks(path: Path, open_text: TextOpener, skipped: int, size: int) -> Iterator[str]:

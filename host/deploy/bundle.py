@@ -16,7 +16,7 @@ from host.deploy.declarations import board_source
 from host.deploy.discovery import DISCOVERY_FILE, discovery_file
 from host.deploy.firmware import SOURCE_MAP_FILE, linked_firmware
 from host.deploy.identity import identity_files
-from host.deploy.layout import BOARD_FILE, PARTS_FILE, SETTINGS, SLOTS, start_files
+from host.deploy.layout import BANKS, BOARD_FILE, PARTS_FILE, SETTINGS, start_files
 from host.deploy.lineup import Lineup, choose_models
 from host.deploy.linker import module_name
 from host.deploy.manifest import firmware_sources
@@ -33,7 +33,7 @@ _compile = lru_cache(maxsize=256)(compile_mpy)
 
 @dataclass(frozen=True)
 class Bundle:
-    files: dict[str, bytes]  # by their paths in a slot
+    files: dict[str, bytes]  # by their paths in a bank
     settings: bytes
     runtime: Runtime
     backend: str
@@ -46,8 +46,8 @@ class Bundle:
 
     def image(self) -> dict[str, bytes]:
         """What a first flash leaves on a board, by path from its root."""
-        files = {f"{SLOTS[0]}/{name}": content for name, content in self.files.items()}
-        files |= start_files(self.runtime, SLOTS[0]) | {SETTINGS: self.settings}
+        files = {f"{BANKS[0]}/{name}": content for name, content in self.files.items()}
+        files |= start_files(self.runtime, BANKS[0]) | {SETTINGS: self.settings}
         return {path.lstrip("/"): content for path, content in files.items()}
 
 

@@ -71,10 +71,10 @@ def _install_tried(port: Port, target: Target, build: Callable[[Target], Bundle]
     return _install_tried(port, target._replace(arch=None, compiles_viper=False), build)
 
 
-def _try_from_drive(port: Port, bundle: Bundle, slot: str) -> None:
+def _try_from_drive(port: Port, bundle: Bundle, bank: str) -> None:
     """The board is never held while its drive is written: a slow write would let the watchdog reset it."""
     with hold(port, REBOOT_S) as session:
-        try_models(session, bundle, slot)
+        try_models(session, bundle, bank)
 
 
 def _refusal(error: FailedCheck) -> BoardError:

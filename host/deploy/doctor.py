@@ -11,7 +11,6 @@ from host.catalog.roles import ROLES
 from host.config.board_file import Board
 from host.config.settings import Settings, Wiring
 from host.deploy.boards import boards_like
-from host.deploy.finding import Survey, find_parts, wiring_advice
 from host.deploy.lineup import abilities
 from host.deploy.part_set import choose_parts
 from host.deploy.ports import Port
@@ -20,6 +19,7 @@ from host.deploy.recall import Remembered, recall
 from host.deploy.session import hold
 from host.deploy.stores import ReplStore
 from host.deploy.stream import last_line, steady_sample
+from host.deploy.survey import Survey, find_parts, wiring_advice
 from host.errors import FirenoseError
 
 # What a node wants one part for, and the slots that such a part fills

@@ -12,15 +12,15 @@ from host.deploy.boards import check_match, load_board
 from host.deploy.budget import check_budget
 from host.deploy.bundle import Bundle, build_bundle
 from host.deploy.drive import find_drive
-from host.deploy.finding import Survey, find_parts
 from host.deploy.part_set import PartSet, choose_parts
 from host.deploy.parts_report import describe_parts
-from host.deploy.plan import Options, Plan, make_plan, planned_settings
+from host.deploy.plan import FlashOptions, Plan, make_plan, planned_settings
 from host.deploy.ports import find_port, open_port, usb_ports
 from host.deploy.probe import Target, probe
 from host.deploy.recall import Remembered, recall, recall_over_usb
 from host.deploy.session import hold
 from host.deploy.stores import DriveStore, ReplStore
+from host.deploy.survey import Survey, find_parts
 from host.deploy.updates.building import recorded
 from host.deploy.updates.keys import with_update_key
 from host.errors import FirenoseError
@@ -41,7 +41,7 @@ def flash(
     """Put the detector on a board. What is None comes from the settings file, or else stays as it is."""
     if backend and backend not in _BACKENDS:
         raise FirenoseError(f"a board cannot run backend {backend!r}: choose {' or '.join(_BACKENDS)}")
-    fleet, options = load_fleet(settings_path), Options(node, profile, model, allow_failed_audit)
+    fleet, options = load_fleet(settings_path), FlashOptions(node, profile, model, allow_failed_audit)
     options.check(fleet)
     board = board or _known_board(device, fleet, node)
     deploy = _to_drive if board.runtime == "circuitpython" else _over_repl
@@ -62,7 +62,7 @@ def _known_board(device: str | None, fleet: Fleet | None, node: str | None) -> B
 
 
 def _over_repl(
-    board: Board, device: str | None, fleet: Fleet | None, options: Options, backend: str | None
+    board: Board, device: str | None, fleet: Fleet | None, options: FlashOptions, backend: str | None
 ) -> None:
     port = find_port(device)
     # The board goes back to detecting while the models are audited and frozen, which takes seconds.
@@ -80,7 +80,7 @@ def _over_repl(
 
 
 def _to_drive(
-    board: Board, device: str | None, fleet: Fleet | None, options: Options, backend: str | None
+    board: Board, device: str | None, fleet: Fleet | None, options: FlashOptions, backend: str | None
 ) -> None:
     drive, port = find_drive(device)
     print(f"Found CircuitPython's drive at {drive}.")

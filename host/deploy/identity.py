@@ -1,4 +1,4 @@
-"""What a slot says about the node that it makes: its release, its profile and the choice of its model.
+"""What a bank says about the node that it makes: its release, its profile and the choice of its model.
 
 These files are part of the bundle, so they switch and roll back with the firmware. The node never reads them.
 """
@@ -41,7 +41,7 @@ def identity_files(lineup: Lineup) -> dict[str, bytes]:
 
 
 def parse_identity(record: bytes, own_model: bytes | None) -> Identity:
-    """From the contents of a slot's IDENTITY_FILE and MODEL_FILE."""
+    """From the contents of a bank's IDENTITY_FILE and MODEL_FILE."""
     try:
         values = json.loads(record)
         release, profile, model = (str(values[key]) for key in ("release", "profile", "model"))

@@ -1,7 +1,7 @@
 """Installing a bundle so that a cut at any step leaves the old firmware or the new one whole.
 
-The spare slot is filled and read back while the launcher still names the live one. One rename then
-replaces the launcher. The old slot stays, as the way back.
+The spare bank is filled and read back while the launcher still names the live one. One rename then
+replaces the launcher. The old bank stays, as the way back.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from host.config.board_file import Runtime
 from host.deploy.bundle import Bundle
-from host.deploy.layout import HOME, LAUNCHERS, SETTINGS, SLOTS, start_files
+from host.deploy.layout import BANKS, HOME, LAUNCHERS, SETTINGS, start_files
 from host.deploy.stores import Store, sha256, with_progress
 from host.errors import FirenoseError
 
@@ -22,14 +22,14 @@ class Installed(NamedTuple):
 
 
 def install(store: Store, bundle: Bundle, check: Callable[[str], None] | None = None) -> Installed:
-    """`check` is given the filled slot before the switch, and raises to prevent it."""
-    live = live_slot(store, bundle.runtime)
-    slot, sent = place(store, bundle, live)
+    """`check` is given the filled bank before the switch, and raises to prevent it."""
+    live = live_bank(store, bundle.runtime)
+    bank, sent = place(store, bundle, live)
     if check:
-        check(slot)
-    after = start_files(bundle.runtime, slot) | {SETTINGS: bundle.settings}
+        check(bank)
+    after = start_files(bundle.runtime, bank) | {SETTINGS: bundle.settings}
     before = {path: content for path in after if (content := store.read(path))}
-    ours = [content for name in SLOTS for content in start_files(bundle.runtime, name).values()]
+    ours = [content for name in BANKS for content in start_files(bundle.runtime, name).values()]
     foreign = {path: content for path, content in before.items() if path != SETTINGS and content not in ours}
     saved = {path: _save(store, path, content) for path, content in foreign.items()}
     changed = {path: content for path, content in after.items() if content != before.get(path)}
@@ -37,9 +37,9 @@ def install(store: Store, bundle: Bundle, check: Callable[[str], None] | None = 
     return Installed(sent, saved, {path: before[path] for path in changed if live and path in before})
 
 
-def live_slot(store: Store, runtime: Runtime) -> str | None:
+def live_bank(store: Store, runtime: Runtime) -> str | None:
     launcher = store.read(LAUNCHERS[runtime]) or b""
-    return next((slot for slot in SLOTS if f'"{slot}"'.encode() in launcher), None)
+    return next((bank for bank in BANKS if f'"{bank}"'.encode() in launcher), None)
 
 
 def commit(store: Store, files: dict[str, bytes]) -> None:
@@ -51,37 +51,37 @@ def commit(store: Store, files: dict[str, bytes]) -> None:
 
 def clear_spare(store: Store, runtime: Runtime) -> None:
     """Give the node back the room that a failed copy took."""
-    spare = spare_slot(live_slot(store, runtime))
+    spare = spare_bank(live_bank(store, runtime))
     for name in store.hashes(spare):
         store.remove(f"{spare}/{name}")
 
 
-def spare_slot(live: str | None) -> str:
-    return next(slot for slot in SLOTS if slot != live)
+def spare_bank(live: str | None) -> str:
+    return next(bank for bank in BANKS if bank != live)
 
 
 def place(store: Store, bundle: Bundle, live: str | None) -> tuple[str, list[str]]:
-    """The slot that now holds the bundle, and the files that had to be sent."""
+    """The bank that now holds the bundle, and the files that had to be sent."""
     running = store.hashes(live) if live else {}
     if live and running == _hashes(bundle):
         return live, []
     reusable = {digest: f"{live}/{name}" for name, digest in running.items()}
-    return spare_slot(live), _fill(store, spare_slot(live), bundle, reusable)
+    return spare_bank(live), _fill(store, spare_bank(live), bundle, reusable)
 
 
-def _fill(store: Store, slot: str, bundle: Bundle, reusable: dict[str, str]) -> list[str]:
-    """Make `slot` hold the bundle and nothing else, sending only what the board has nowhere."""
-    wanted, present = _hashes(bundle), store.hashes(slot)
+def _fill(store: Store, bank: str, bundle: Bundle, reusable: dict[str, str]) -> list[str]:
+    """Make `bank` hold the bundle and nothing else, sending only what the board has nowhere."""
+    wanted, present = _hashes(bundle), store.hashes(bank)
     for name in present.keys() - wanted.keys():
-        store.remove(f"{slot}/{name}")
+        store.remove(f"{bank}/{name}")
     stale = [name for name in wanted if present.get(name) != wanted[name]]
     for name in with_progress(stale):
         if wanted[name] in reusable:
-            store.copy(reusable[wanted[name]], f"{slot}/{name}")
+            store.copy(reusable[wanted[name]], f"{bank}/{name}")
         else:
-            store.write(f"{slot}/{name}", bundle.files[name])
-    if store.hashes(slot) != wanted:
-        raise _garbled(slot)
+            store.write(f"{bank}/{name}", bundle.files[name])
+    if store.hashes(bank) != wanted:
+        raise _garbled(bank)
     return [name for name in stale if wanted[name] not in reusable]
 
 

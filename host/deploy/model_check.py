@@ -1,9 +1,9 @@
-"""Has the board run each model before its slot goes live, while a crash still leads back to the old one."""
+"""Has the board run each model before its bank goes live, while a crash still leads back to the old one."""
 
 from pathlib import PurePosixPath
 
 from host.deploy.bundle import Bundle
-from host.deploy.session import BoardError, LostContact, Session
+from host.deploy.session import BoardError, LostContact, ReplSession
 
 _ROUNDS = 16  # of the known input's 16 seconds: enough to fill any model's windows
 _ROUNDS_A_CALL = 2  # so that a slow model answers in time
@@ -13,9 +13,9 @@ class FailedCheck(BoardError):
     """A model crashed, hung, raised or computed wrongly on this board."""
 
 
-def try_models(session: Session, bundle: Bundle, slot: str) -> None:
-    """Raise FailedCheck unless each model in `slot` gives the scores that it gave when it was frozen."""
-    _call_firmware(session, bundle, "use_slot", slot)
+def try_models(session: ReplSession, bundle: Bundle, bank: str) -> None:
+    """Raise FailedCheck unless each model in `bank` gives the scores that it gave when it was frozen."""
+    _call_firmware(session, bundle, "use_bank", bank)
     for name in (PurePosixPath(file).stem for file in bundle.files if "_model." in file):
         try:
             passed = session.call("model_check", "passes", name)
@@ -30,7 +30,7 @@ def try_models(session: Session, bundle: Bundle, slot: str) -> None:
     _call_firmware(session, bundle, "forget_crashes")
 
 
-def _call_firmware(session: Session, bundle: Bundle, function: str, *arguments: str) -> None:
+def _call_firmware(session: ReplSession, bundle: Bundle, function: str, *arguments: str) -> None:
     try:
         session.call("model_check", function, *arguments)
     except BoardError as error:

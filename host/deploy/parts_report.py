@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from host.catalog.parts import PARTS, measured_channels
 from host.config.board_file import Board
-from host.deploy.finding import Survey, wiring_advice
 from host.deploy.lineup import abilities
 from host.deploy.part_set import PartSet
+from host.deploy.survey import Survey, wiring_advice
 
 
 def describe_parts(board: Board, parts: PartSet, survey: Survey | None) -> Iterator[str]:

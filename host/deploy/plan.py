@@ -17,7 +17,7 @@ KEEP_MODEL = "keep"
 _BLANK_BOARD = Identity(None, "home", DEFAULT_MODEL)
 
 
-class Options(NamedTuple):
+class FlashOptions(NamedTuple):
     """What the user asked for on the command line."""
 
     node: str | None = None
@@ -45,7 +45,7 @@ class Plan(NamedTuple):
     notes: list[str]  # sentences for the user, on what is kept and what changes
 
 
-def make_plan(options: Options, fleet: Fleet | None, remembered: Remembered) -> Plan:
+def make_plan(options: FlashOptions, fleet: Fleet | None, remembered: Remembered) -> Plan:
     """The node keeps whatever neither an option nor the file chooses. If it cannot, the user must choose."""
     entry = fleet.node(options.node, remembered.name) if fleet else None
     settings = planned_settings(options, fleet, remembered)
@@ -67,7 +67,7 @@ def make_plan(options: Options, fleet: Fleet | None, remembered: Remembered) -> 
     return Plan(settings, lineup, entry.path if entry else None, notes)
 
 
-def planned_settings(options: Options, fleet: Fleet | None, remembered: Remembered) -> Settings:
+def planned_settings(options: FlashOptions, fleet: Fleet | None, remembered: Remembered) -> Settings:
     """The plan's settings alone, which are quick enough to work out while the board is held."""
     if not fleet:
         return remembered.settings or Settings()

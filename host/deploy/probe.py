@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from host.config.board_file import Board, Runtime
 from host.config.chips import chip_in
-from host.deploy.session import Session
+from host.deploy.session import ReplSession
 from host.errors import FirenoseError
 
 OLDEST = {"micropython": (1, 22), "circuitpython": (9, 0)}
@@ -82,7 +82,7 @@ class Probe(NamedTuple):
         return self.runtime == board.runtime and same_family and chip_in(self.machine) in (None, board.chip)
 
 
-def probe(session: Session) -> Probe:
+def probe(session: ReplSession) -> Probe:
     return Probe(**session.call("runtime", "describe"))
 
 

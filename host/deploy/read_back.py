@@ -8,7 +8,7 @@ from host.data.writer import write_recording
 from host.deploy.layout import HOME
 from host.deploy.ports import find_port
 from host.deploy.probe import probe
-from host.deploy.session import Session, hold
+from host.deploy.session import ReplSession, hold
 from host.deploy.stores import ReplStore, with_progress
 from host.errors import FirenoseError
 from host.formats.stored_logs import decode_events, decode_readings, decode_traceback
@@ -34,13 +34,13 @@ def show_logs(device: str | None, readings_path: Path | None) -> None:
         print(f"Wrote {len(recording.time_s):,} readings to {readings_path}.")
 
 
-def _state_copies(session: Session) -> list[bytes]:
+def _state_copies(session: ReplSession) -> list[bytes]:
     if probe(session).runtime == "circuitpython":
         return [session.call("nvm", "nvm", copy * _COPY_BYTES, _COPY_BYTES) for copy in (0, 1)]
     return _files(session, "state.")
 
 
-def _files(session: Session, prefix: str) -> list[bytes]:
+def _files(session: ReplSession, prefix: str) -> list[bytes]:
     store = ReplStore(session)
     names = [name for name in store.names(HOME) if name.startswith(prefix)]
     return [store.read(f"{HOME}/{name}") or b"" for name in with_progress(names)]

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from host.config.board_file import Board, Runtime
 from host.config.settings import Settings, from_board
 from host.deploy import layout
-from host.deploy.finding import remembered_parts
 from host.deploy.first_release import infer_identity
 from host.deploy.identity import Identity, parse_identity
-from host.deploy.install import live_slot
+from host.deploy.install import live_bank
 from host.deploy.ports import Port
 from host.deploy.probe import probe
 from host.deploy.session import hold
 from host.deploy.stores import ReplStore, Store
+from host.deploy.survey import remembered_parts
 from host.errors import FirenoseError
 
 
@@ -41,11 +41,11 @@ class Remembered(NamedTuple):
 
 def recall(store: Store, runtime: Runtime) -> Remembered:
     """Only `store.read` is used."""
-    slot = live_slot(store, runtime)
-    settings = (slot and store.read(f"{slot}/{layout.SETTINGS_FILE}")) or store.read(layout.SETTINGS)
-    if not slot:
+    bank = live_bank(store, runtime)
+    settings = (bank and store.read(f"{bank}/{layout.SETTINGS_FILE}")) or store.read(layout.SETTINGS)
+    if not bank:
         return Remembered(stored_settings=settings)
-    return Remembered(_identity(store, slot), _board(store, slot), remembered_parts(store, runtime), settings)
+    return Remembered(_identity(store, bank), _board(store, bank), remembered_parts(store, runtime), settings)
 
 
 def recall_over_usb(port: Port) -> Remembered:
@@ -54,19 +54,19 @@ def recall_over_usb(port: Port) -> Remembered:
         return recall(ReplStore(session), probe(session).runtime)
 
 
-def _identity(store: Store, slot: str) -> Identity | None:
-    record = store.read(f"{slot}/{layout.IDENTITY_FILE}")
+def _identity(store: Store, bank: str) -> Identity | None:
+    record = store.read(f"{bank}/{layout.IDENTITY_FILE}")
     if record is not None:
-        return parse_identity(record, store.read(f"{slot}/{layout.MODEL_FILE}"))
+        return parse_identity(record, store.read(f"{bank}/{layout.MODEL_FILE}"))
     config, model = (
-        store.read(f"{slot}/{module}.mpy") or store.read(f"{slot}/{module}.py") or b""
+        store.read(f"{bank}/{module}.mpy") or store.read(f"{bank}/{module}.py") or b""
         for module in ("node_config", "alarm_model")
     )
     return infer_identity(config, model) if config or model else None
 
 
-def _board(store: Store, slot: str) -> Board | None:
+def _board(store: Store, bank: str) -> Board | None:
     try:
-        return Board.model_validate_json(store.read(f"{slot}/{layout.BOARD_FILE}") or b"")
+        return Board.model_validate_json(store.read(f"{bank}/{layout.BOARD_FILE}") or b"")
     except ValueError:
         return None

@@ -41,7 +41,7 @@ class NoPrompt(FirenoseError):
     """The port opens, but no Python answers on it."""
 
 
-class Session:
+class ReplSession:
     def __init__(self, transport: SerialTransport) -> None:
         self._transport = transport
         self._is_in_step = True
@@ -95,12 +95,12 @@ class Session:
 
 
 @contextmanager
-def hold(port: Port, patience_s: float = 0) -> Iterator[Session]:
+def hold(port: Port, patience_s: float = 0) -> Iterator[ReplSession]:
     """`patience_s` allows for a board that has just been reset, and is not yet back on the USB bus."""
     with ExitStack() as stack:
         transport = _open(stack, port, time.monotonic() + patience_s)
         _interrupt(transport)
-        yield stack.enter_context(closing(Session(transport)))
+        yield stack.enter_context(closing(ReplSession(transport)))
 
 
 def reload_circuitpython(port: Port, patience_s: float = 0) -> None:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, Protocol
 
 from rich.progress import track
 
-from host.deploy.session import Session
+from host.deploy.session import ReplSession
 from host.tables import live_console
 
 _CHUNK_BYTES = 1536
@@ -44,7 +44,7 @@ def with_progress(names: list[str]) -> Iterable[str]:
 class ReplStore:
     """Content travels as Base64, which takes half the time of mpremote's own escaping."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: ReplSession) -> None:
         self._session = session
 
     def names(self, folder: str) -> list[str]:

@@ -26,7 +26,7 @@ LASTING_S = 60
 _LOG_OFFSETS = {"tvoc_ppb": 100, "eco2_ppm": 0, "pm2_5": 10}
 
 
-class Recipe(NamedTuple):
+class BaselineRecipe(NamedTuple):
     level_channel: str
     rise_channel: str
     lda_channels: tuple[str, ...]
@@ -36,15 +36,15 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     # As the anomaly models set theirs. Their margin comes to about 5 % of a rise.
-    "bushfire": Recipe("eco2_ppm", "tvoc_ppb", ("tvoc_ppb", "eco2_ppm"), 0.1, 1.05),
+    "bushfire": BaselineRecipe("eco2_ppm", "tvoc_ppb", ("tvoc_ppb", "eco2_ppm"), 0.1, 1.05),
     # `mlp` is trained to be silent on its backgrounds.
-    "home": Recipe("pm2_5", "pm2_5", ("pm2_5", "tvoc_ppb", "eco2_ppm", "temperature_c"), 0, 1),
+    "home": BaselineRecipe("pm2_5", "pm2_5", ("pm2_5", "tvoc_ppb", "eco2_ppm", "temperature_c"), 0, 1),
 }
 RECIPES["workshop"] = RECIPES["home"]
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
+class BaselineExample:
     """A recording that baselines may learn from: a fire for LDA, or a background for thresholds too."""
 
     name: str
@@ -77,7 +77,7 @@ def plain_rules(profile: str) -> list[Rule]:
 class Baselines:
     """Fits every baseline to the references, but for one. What all such fits share is computed once."""
 
-    def __init__(self, profile: str, references: Iterable[Reference]) -> None:
+    def __init__(self, profile: str, references: Iterable[BaselineExample]) -> None:
         self._recipe = recipe = RECIPES[profile]
         published = load_model("reference-mlp")
         self._plain = [
@@ -99,7 +99,7 @@ class Baselines:
             self._fitted[key] = self._fit(key)
         return self._fitted[key]
 
-    def _learn(self, reference: Reference) -> None:
+    def _learn(self, reference: BaselineExample) -> None:
         values, present = feature_values(self._features, reference.readings)
         if reference.burning.any():
             self._fire_rows[reference.name] = values[present & reference.burning]

@@ -11,7 +11,7 @@ from host.catalog.profiles import get_profile
 from host.data import public
 from host.data.scenarios import FIRES, simulate
 from host.evaluate import cases
-from host.evaluate.baselines import Baselines, Reference, Rule, plain_rules
+from host.evaluate.baselines import BaselineExample, Baselines, Rule, plain_rules
 from host.evaluate.cases import Case
 from host.graph.gas_signal import adapted
 from host.graph.model import Model
@@ -28,7 +28,7 @@ _ALSO_JUDGED = {"bushfire": ("stft-gru",)}
 _SIMULATED_COUNT, _SIMULATED_BACKGROUND_S = 4, 6 * 3600
 
 
-class Lineup(NamedTuple):
+class Entrants(NamedTuple):
     models: dict[str, tuple[Model, Model | None]]  # by label: each with the model that warns for it, if any
     rules: list[Rule]
 
@@ -65,7 +65,7 @@ class Contenders:
         self.models = dict(models) or {name: load_model(name) for name in shipped}
         self._are_shipped, self._retrain = not models, retrain
 
-    def lineup(self, case: Case) -> Lineup:
+    def lineup(self, case: Case) -> Entrants:
         """As a node with the case's channels would run them."""
         channels, models = case.recording.channels, {}
         for label, model in self.models.items():
@@ -75,7 +75,7 @@ class Contenders:
                 alarm = self._without(alarm, case.source)
                 models[label] = adapted(alarm, channels), warning and adapted(warning, channels)
         fitted = [] if case.is_routine else self.fitted_rules(case.source)
-        return Lineup(models, fitted + plain_rules(self.profile_name))
+        return Entrants(models, fitted + plain_rules(self.profile_name))
 
     def fitted_rules(self, left_out: str = "") -> list[Rule]:
         return self._baselines.without(left_out)
@@ -95,13 +95,13 @@ class Contenders:
         references = self._public_references() if has_public_data() else self._simulated_references()
         return Baselines(self.profile_name, references)
 
-    def _public_references(self) -> Iterable[Reference]:
+    def _public_references(self) -> Iterable[BaselineExample]:
         backgrounds = _GAS_BACKGROUNDS if self.profile_name == "bushfire" else _SMOKE_BACKGROUNDS
         for case in cases.public_cases(self.profile_name, full=False):
             if case.group in (cases.GAS_FIRES, cases.SMOKE) or case.name in backgrounds:
-                yield Reference(case.name, screened(case.recording, self.profile), case.burning())
+                yield BaselineExample(case.name, screened(case.recording, self.profile), case.burning())
 
-    def _simulated_references(self) -> Iterable[Reference]:
+    def _simulated_references(self) -> Iterable[BaselineExample]:
         for seed in range(_SIMULATED_COUNT):
             for made in (
                 simulate("background", seed, _SIMULATED_BACKGROUND_S),
@@ -109,4 +109,4 @@ class Contenders:
             ):
                 readings = screened(made.recording, self.profile)
                 burning = np.arange(len(readings)) >= (made.onset_s or np.inf)
-                yield Reference(made.recording.name, readings, burning)
+                yield BaselineExample(made.recording.name, readings, burning)

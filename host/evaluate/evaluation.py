@@ -12,8 +12,8 @@ from host.errors import FirenoseError
 from host.evaluate import cases
 from host.evaluate.cases import Case
 from host.evaluate.contenders import COLLECTIONS, Contenders, has_public_data
-from host.evaluate.measure import Measurement, Outcome
-from host.evaluate.summary import Curve, Summary, by_group, curves, summarise
+from host.evaluate.measure import CaseOutcome, CaseRun
+from host.evaluate.summary import Summary, TradeOff, by_group, curves, summarise
 from host.graph.model import Model
 from host.models.calibrate import ANOMALY_MODELS
 from host.models.corpus import note
@@ -21,16 +21,16 @@ from host.replay.playback import require_channels
 
 VERSION = 1
 Models = Mapping[str, Model]  # by label; none means the shipped ones
-Watcher = Callable[[Measurement], None]
+Watcher = Callable[[CaseRun], None]
 
 
 @dataclass(frozen=True)
 class Evaluation:
     models: dict[str, Model]  # by label
     notes: list[str]
-    outcomes: list[Outcome]
+    outcomes: list[CaseOutcome]
     summaries: list[Summary]
-    curves: list[Curve]
+    curves: list[TradeOff]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -77,7 +77,7 @@ def evaluate(
     every: Iterable[Case], teams: dict[str, Contenders], notes: list[str], watch: Watcher
 ) -> Evaluation:
     """Play each case to its profile's team. Only one case is in memory at a time."""
-    outcomes: list[Outcome] = []
+    outcomes: list[CaseOutcome] = []
     for (profile, group), alike in groupby(every, lambda case: (case.profile, case.group)):
         # Plain lines, because retraining shows a progress bar of its own.
         note(f"{profile}: {group}")
@@ -88,9 +88,9 @@ def evaluate(
     return Evaluation(models, notes, outcomes, summaries, curves(outcomes))
 
 
-def _measured(case: Case, team: Contenders, watch: Watcher) -> list[Outcome]:
+def _measured(case: Case, team: Contenders, watch: Watcher) -> list[CaseOutcome]:
     lineup, usual_rules = team.lineup(case), [] if case.is_routine else team.fitted_rules()
-    measurement = Measurement(case)
+    measurement = CaseRun(case)
     outcomes = list(measurement.outcomes(lineup, usual_rules))
     watch(measurement)
     return outcomes
@@ -110,6 +110,6 @@ def _profile_for(profile: str | None, models: Models) -> str:
     return "home"
 
 
-def _outcome_json(outcome: Outcome) -> dict[str, Any]:
+def _outcome_json(outcome: CaseOutcome) -> dict[str, Any]:
     fields = {name: value for name, value in vars(outcome).items() if name != "sweep"}
     return fields | {"fires": [fire._asdict() for fire in outcome.fires]}

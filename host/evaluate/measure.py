@@ -20,7 +20,7 @@ from host.catalog.channels import slot_mask
 from host.catalog.profiles import get_profile
 from host.evaluate.baselines import RECIPES, Rule
 from host.evaluate.cases import CURVES, Case, Fire
-from host.evaluate.contenders import Lineup, has_seen
+from host.evaluate.contenders import Entrants, has_seen
 from host.freeze.batch import BatchScorer
 from host.graph.frontend import runs
 from host.graph.ops import Floats
@@ -53,7 +53,7 @@ class Sweep(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CaseOutcome:
     recording: str
     source: str  # its event or place
     group: str
@@ -74,7 +74,7 @@ class Outcome:
     sweep: Sweep | None
 
 
-class Measurement:
+class CaseRun:
     def __init__(self, case: Case) -> None:
         self.case, self._profile = case, get_profile(case.profile)
         self._blocks = list(screened_blocks(case.recording, self._profile))
@@ -85,7 +85,7 @@ class Measurement:
         self._background = self._calm & self._measured
         self.replays: dict[str, Replay] = {}
 
-    def outcomes(self, lineup: Lineup, usual_rules: Sequence[Rule] = ()) -> Iterator[Outcome]:
+    def outcomes(self, lineup: Entrants, usual_rules: Sequence[Rule] = ()) -> Iterator[CaseOutcome]:
         """`usual_rules` centre the sweeps, so that every recording is swept at the same thresholds."""
         pairs = [
             (BatchScorer(alarm), other and BatchScorer(other)) for alarm, other in lineup.models.values()
@@ -101,7 +101,7 @@ class Measurement:
             if rule.name not in self.replays:  # `--model reference-mlp` has had its turn
                 yield self._rule_outcome(rule, usual.get(rule.name, rule.threshold))
 
-    def _rule_outcome(self, rule: Rule, usual_threshold: float) -> Outcome:
+    def _rule_outcome(self, rule: Rule, usual_threshold: float) -> CaseOutcome:
         scores, published = rule.scores(self.readings), rule.name == "reference-mlp"
         run = self._beside_floor(scores >= rule.threshold, rule.channels)
         sweep = self._sweep(scores, _ODDS if published else usual_threshold * _MULTIPLES, rule.channels)
@@ -122,11 +122,11 @@ class Measurement:
 
     def _outcome(
         self, name: str, run: Replay, threshold: float | None, sweep: Sweep | None, left_out: bool = True
-    ) -> Outcome:
+    ) -> CaseOutcome:
         self.replays[name] = run
         case, alarm = self.case, run.states == ALARM
         flagged = run.floor if name == FLOOR else run.scores >= THRESHOLD
-        return Outcome(
+        return CaseOutcome(
             case.name,
             case.source,
             case.group,

@@ -26,7 +26,7 @@ from host.replay.episodes import DAY_S
 from host.replay.playback import Replay
 
 if TYPE_CHECKING:
-    from host.evaluate.summary import Curve
+    from host.evaluate.summary import TradeOff
 
 _SIGNATURE = "Drawn by Firenose"
 FORMATS = ("png", "svg", "pdf")
@@ -91,7 +91,7 @@ def draw_recording(
 
 
 @matplotlib.rc_context(_STYLE)
-def draw_curves(curves: "Sequence[Curve]") -> Figure:
+def draw_curves(curves: "Sequence[TradeOff]") -> Figure:
     """A column for each pair of fires and background: median leads above, mean leads below."""
     pairs = list(dict.fromkeys((curve.fires, curve.background) for curve in curves))
     colours = {name: f"C{n}" for n, name in enumerate(dict.fromkeys(curve.detector for curve in curves))}
@@ -111,7 +111,7 @@ def draw_curves(curves: "Sequence[Curve]") -> Figure:
     return figure
 
 
-def _draw_curve(axis: Axes, curve: "Curve", leads: list[float], colour: str, on_top: bool) -> None:
+def _draw_curve(axis: Axes, curve: "TradeOff", leads: list[float], colour: str, on_top: bool) -> None:
     best = np.maximum.accumulate(leads)
     (line,) = axis.step(curve.episodes_a_day, best, ".-", where="post", color=colour, label=curve.detector)
     line.set(linewidth=2.2 if on_top else 1, markersize=7 if on_top else 3, zorder=2 + on_top)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from device.detect.detector import ALARM
 from host.evaluate import cases, plots
 from host.evaluate.evaluation import Evaluation
-from host.evaluate.measure import Measurement
+from host.evaluate.measure import CaseRun
 from host.evaluate.results import notes, tables
 from host.tables import Table
 
@@ -33,12 +33,12 @@ pre { white-space: pre-wrap; font-size: 13px }
 """
 
 
-class Report:
+class ReportPage:
     def __init__(self) -> None:
         self._pictures: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._drawn: set[str] = set()
 
-    def add(self, measurement: Measurement) -> None:
+    def add(self, measurement: CaseRun) -> None:
         """Draw a recording as soon as it is measured, so that its readings need not be kept."""
         case, marks = measurement.case, {}
         if case.is_routine and not self._stands_out(measurement):
@@ -49,7 +49,7 @@ class Report:
         figure = plots.draw_recording(case.recording, measurement.replays, marks)
         self._pictures[case.profile, case.group].append(_image(figure, case.name))
 
-    def _stands_out(self, measurement: Measurement) -> bool:
+    def _stands_out(self, measurement: CaseRun) -> bool:
         """Of the many recordings alike, one is drawn for each event or place in which a model alarms."""
         source, first = measurement.case.source, next(iter(measurement.replays.values()))
         if source in self._drawn or not (first.states == ALARM).any():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from host.evaluate import cases
 from host.evaluate.evaluation import Evaluation
-from host.evaluate.measure import Hit, Outcome
+from host.evaluate.measure import CaseOutcome, Hit
 from host.evaluate.summary import Summary
 from host.tables import Table, print_table
 
@@ -80,7 +80,7 @@ def _pairs(title: str, summaries: list[Summary]) -> Table:
     return Table(f"{title} ({summaries[0].events} events, {summaries[0].fires} pairs)", header, rows)
 
 
-def _each_fire(title: str, outcomes: list[Outcome]) -> Table:
+def _each_fire(title: str, outcomes: list[CaseOutcome]) -> Table:
     detectors = list(dict.fromkeys(outcome.detector for outcome in outcomes))
     rows = []
     for first in range(0, len(outcomes), len(detectors)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from host.evaluate import cases
-from host.evaluate.measure import Outcome
+from host.evaluate.measure import CaseOutcome
 from host.replay.episodes import DAY_S, rate_interval
 
 
@@ -38,7 +38,7 @@ class Summary:
     confusion: dict[str, int]
 
 
-class Curve(NamedTuple):
+class TradeOff(NamedTuple):
     """One detector at a falling series of thresholds."""
 
     fires: str
@@ -49,7 +49,7 @@ class Curve(NamedTuple):
     mean_lead_s: list[float]
 
 
-def by_group(outcomes: Iterable[Outcome]) -> dict[tuple[str, str, str], list[Outcome]]:
+def by_group(outcomes: Iterable[CaseOutcome]) -> dict[tuple[str, str, str], list[CaseOutcome]]:
     """{(profile, group, detector): its outcomes}"""
     groups = defaultdict(list)
     for outcome in outcomes:
@@ -57,7 +57,7 @@ def by_group(outcomes: Iterable[Outcome]) -> dict[tuple[str, str, str], list[Out
     return dict(groups)
 
 
-def summarise(outcomes: Sequence[Outcome]) -> Summary:
+def summarise(outcomes: Sequence[CaseOutcome]) -> Summary:
     first, fires = outcomes[0], [fire for outcome in outcomes for fire in outcome.fires]
     days = sum(outcome.background_days for outcome in outcomes)
     episodes = sum(outcome.false_episodes for outcome in outcomes)
@@ -88,7 +88,7 @@ def summarise(outcomes: Sequence[Outcome]) -> Summary:
     )
 
 
-def curves(outcomes: Sequence[Outcome]) -> list[Curve]:
+def curves(outcomes: Sequence[CaseOutcome]) -> list[TradeOff]:
     groups, found = by_group(outcome for outcome in outcomes if outcome.sweep), []
     for (profile, fires, detector), burning in groups.items():
         for background in (second for first, second in cases.CURVES if first == fires):
@@ -100,7 +100,7 @@ def curves(outcomes: Sequence[Outcome]) -> list[Curve]:
                 # Lower still, episodes merge into fewer and longer ones, which is no gain.
                 rates = np.maximum.accumulate(episodes) / days
                 averages = (average(leads, axis=1).tolist() for average in (np.median, np.mean))
-                found.append(Curve(f"{profile}: {fires}", background, detector, rates.tolist(), *averages))
+                found.append(TradeOff(f"{profile}: {fires}", background, detector, rates.tolist(), *averages))
     return found
 
 

@@ -24,7 +24,7 @@ _PLAIN_RULES = ("smoke", "gas", "heat")
 _MOST_ALARM_S = 4 * 3600
 
 
-class Lesson(NamedTuple):
+class TeachingResult(NamedTuple):
     """The model may be saved only if there is no `refusal`."""
 
     model: Model
@@ -102,7 +102,7 @@ def _seconds_to_teach(incident: Incident) -> slice:
     return slice(max(0, alarms_s[0] - SETTLING_S), alarms_s[-1] + AFTER_S)
 
 
-def lesson_from(incident: Incident, cause: str) -> Lesson:
+def lesson_from(incident: Incident, cause: str) -> TeachingResult:
     model = teachable_model(incident)
     readings = incident.readings[_seconds_to_teach(incident)]
     note = lesson_note(incident, cause)
@@ -123,7 +123,7 @@ def lesson_from(incident: Incident, cause: str) -> Lesson:
         f" No reference fire is lost, or more than {MOST_DELAY_S} s later."
         " A real fire that gives the same readings is found only once they differ."
     )
-    return Lesson(taught.model, table, summary, refusal and f"{refusal}. Instead, {_MOVE_IT}")
+    return TeachingResult(taught.model, table, summary, refusal and f"{refusal}. Instead, {_MOVE_IT}")
 
 
 def _first_alarm(incident: Incident) -> Change | None:

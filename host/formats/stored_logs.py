@@ -15,7 +15,7 @@ from host.catalog.channels import NODE_CHANNELS
 from host.errors import FirenoseError
 
 
-class Event(NamedTuple):
+class LogEntry(NamedTuple):
     boot: int  # counts the node's starts, from 0
     time_s: int  # since that start
     text: str
@@ -26,16 +26,16 @@ class LoggedReadings(NamedTuple):
     channels: dict[str, NDArray[np.float64]]
 
 
-def decode_events(copies: Iterable[bytes]) -> list[Event]:
+def decode_events(copies: Iterable[bytes]) -> list[LogEntry]:
     """The events in the newest sound copy of the stored state, oldest first."""
     lines = re.findall(r"^(\d+) (\d+) (.*)$", _newest(copies)["events"], re.MULTILINE)
-    return [Event(int(boot), int(time_s), text) for boot, time_s, text in lines]
+    return [LogEntry(int(boot), int(time_s), text) for boot, time_s, text in lines]
 
 
-def decode_traceback(copies: Iterable[bytes]) -> Event | None:
+def decode_traceback(copies: Iterable[bytes]) -> LogEntry | None:
     """The last traceback that the node kept, if there is one."""
     stored = _newest(copies).get("traceback")
-    return Event(*stored) if stored else None
+    return LogEntry(*stored) if stored else None
 
 
 def _newest(copies: Iterable[bytes]) -> dict[str, Any]:

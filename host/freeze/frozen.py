@@ -11,7 +11,7 @@ from host.freeze.c_header import c_source
 from host.freeze.fixed import fixed_source
 from host.freeze.program import SCORE_SCALE
 from host.freeze.running import c_compiler, load_module, run_header, run_module
-from host.freeze.sweep import probe_readings
+from host.freeze.sweep import swept_readings
 from host.freeze.ulab import ulab_source
 from host.graph.floating import predict
 from host.graph.frontend import Integers
@@ -21,7 +21,7 @@ from host.graph.ops import Floats
 BACKENDS = ("fixed", "ulab", "c")
 SCORE_TOLERANCE = 0.01
 EQUAL_DECISIONS = 0.999
-_PROBE_TICKS = 2000
+_SWEPT_TICKS = 2000
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def freeze(model: Model, backend: str = "fixed", viper: bool = True, compact: bo
     """Without a C compiler, a header is checked through the Python form of the same program."""
     if backend not in BACKENDS:
         raise FirenoseError(f"unknown backend {backend!r}: choose {', '.join(BACKENDS)}")
-    readings = probe_readings(_PROBE_TICKS * model.period_s)
+    readings = swept_readings(_SWEPT_TICKS * model.period_s)
     hold = np.arange(len(readings)) % 400 >= 300
     python = ulab_source(model) if backend == "ulab" else fixed_source(model, viper, compact)
     source = c_source(model) if backend == "c" else python

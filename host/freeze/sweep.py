@@ -10,7 +10,7 @@ from host.data.sampling import Readings
 _SPELL_S = 50
 
 
-def probe_readings(seconds: int, seed: int = 0) -> Readings:
+def swept_readings(seconds: int, seed: int = 0) -> Readings:
     """Noisy ramps between clean air and smoke, with held values, gaps and each channel's extremes."""
     random = np.random.default_rng(seed)
     spells = seconds // _SPELL_S + 2

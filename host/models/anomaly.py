@@ -18,9 +18,9 @@ from host.graph.frontend import feature_values, runs
 from host.graph.model import Graph, Model
 from host.graph.ops import Floats, View
 from host.models.background import USUAL_TVOC, default_background, own_background
-from host.models.corpus import Source, note
+from host.models.corpus import TrainingRecording, note
 from host.models.job import Job
-from host.models.loop import Plan, fit, through_int8
+from host.models.loop import TrainingPlan, fit, through_int8
 from host.models.threshold import choose_thresholds
 from host.models.vae import Score, Vae
 
@@ -73,7 +73,7 @@ def train(build: Callable[[Array], Network], job: Job, options: Options) -> Mode
     background = own_background(job, network.needs) if job.data else default_background(job)
     examples = _training_windows(network, background.training, job.seed)
     note(f"Training {network.name} on {background.description}")
-    plan = Plan(options.steps, batch_size=128, learning_rate=1e-2, weight_decay=0.05)
+    plan = TrainingPlan(options.steps, batch_size=128, learning_rate=1e-2, weight_decay=0.05)
     network = through_int8(fit(network, _loss, examples, plan, fit_key))
     thresholds, scores = choose_thresholds(
         raw_model(network, options.score), background, options.episodes_per_day
@@ -98,7 +98,9 @@ def windows(ticks: NDArray[np.float32], ends: NDArray[np.int64], span: int) -> N
     return ticks[np.maximum(ends[:, None] + np.arange(1 - span, 1), 0)]
 
 
-def _training_windows(network: Network, training: Sequence[Source], seed: int) -> NDArray[np.float32]:
+def _training_windows(
+    network: Network, training: Sequence[TrainingRecording], seed: int
+) -> NDArray[np.float32]:
     stretches = []
     for source in training:
         values, present = feature_values(network.features, source.readings)

@@ -16,7 +16,7 @@ from host.data.scenarios import simulate
 from host.data.stretches import busy_stretches
 from host.errors import FirenoseError
 from host.models import corpus
-from host.models.corpus import Source
+from host.models.corpus import TrainingRecording
 from host.models.job import Job
 from host.replay.episodes import DAY_S
 
@@ -32,8 +32,8 @@ USUAL_TVOC = "median TVOC of the background, ppb"
 @dataclass(frozen=True)
 class Background:
     description: str
-    training: list[Source]
-    held_out: Iterable[Source]  # of a long recording, only its busy stretches
+    training: list[TrainingRecording]
+    held_out: Iterable[TrainingRecording]  # of a long recording, only its busy stretches
     held_out_days: float  # the calm between those included
     public_threshold: bool = False
 
@@ -52,10 +52,10 @@ class _Sampled:
 
     recordings: list[Recording]
 
-    def __iter__(self) -> Iterator[Source]:
+    def __iter__(self) -> Iterator[TrainingRecording]:
         for recording in self.recordings:
             seen = readings(recording)
-            yield Source(recording.name, seen, np.zeros(len(seen), bool))
+            yield TrainingRecording(recording.name, seen, np.zeros(len(seen), bool))
 
 
 def default_background(job: Job) -> Background:
@@ -100,23 +100,23 @@ def _gas_days(entry: PublicRecording) -> float:
     return len(times) * period_s(times) / DAY_S
 
 
-def _days(sources: Iterable[Source]) -> float:
+def _days(sources: Iterable[TrainingRecording]) -> float:
     return sum(int(source.present("tvoc_ppb").sum()) for source in sources) / DAY_S
 
 
-def _simulated(seed: int) -> Source:
+def _simulated(seed: int) -> TrainingRecording:
     return corpus.source(simulate("background", seed, SIMULATED_S).recording)
 
 
-def _without_fire(source: Source) -> Source:
+def _without_fire(source: TrainingRecording) -> TrainingRecording:
     seen: Readings = source.readings.copy()
     seen[source.fire] = ABSENT
     seen[source.fire, FRESH] = 0
-    return Source(source.name, seen, np.zeros_like(source.fire))
+    return TrainingRecording(source.name, seen, np.zeros_like(source.fire))
 
 
-def _split(source: Source) -> list[Source]:
+def _split(source: TrainingRecording) -> list[TrainingRecording]:
     live = np.flatnonzero(source.present("tvoc_ppb"))
     cut = live[int(len(live) * OWN_TRAINING_SHARE)]
     parts = slice(cut), slice(cut, None)
-    return [Source(source.name, source.readings[part], source.fire[part]) for part in parts]
+    return [TrainingRecording(source.name, source.readings[part], source.fire[part]) for part in parts]

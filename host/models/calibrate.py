@@ -28,7 +28,7 @@ CLEAN_PPB = 100
 SIMULATED_WITHIN_S = 1200
 
 
-class Fire(NamedTuple):
+class TimedFire(NamedTuple):
     recording: Recording
     deadline_s: float  # the commercial detector's alarm, where there was one
 
@@ -55,15 +55,15 @@ def calibrate(
     return model
 
 
-def _reference_fires() -> tuple[str, list[Fire]]:
+def _reference_fires() -> tuple[str, list[TimedFire]]:
     if "nazir" in public.available():
         real = public.collection("nazir")
-        return "real reference fires", [Fire(fire.recording, fire.detector_s or 0) for fire in real]
+        return "real reference fires", [TimedFire(fire.recording, fire.detector_s or 0) for fire in real]
     smoulders = (simulate("smouldering", seed, dropouts=False) for seed in count())
     in_clean_air = (one for one in smoulders if one.recording.channels["tvoc_ppb"][0] < CLEAN_PPB)
     chosen = islice(in_clean_air, SIMULATED_COUNT)
     return "simulated reference fires", [
-        Fire(_gas_alone(one.recording), (one.onset_s or 0) + SIMULATED_WITHIN_S) for one in chosen
+        TimedFire(_gas_alone(one.recording), (one.onset_s or 0) + SIMULATED_WITHIN_S) for one in chosen
     ]
 
 
@@ -72,7 +72,7 @@ def _gas_alone(fire: Recording) -> Recording:
     return replace(fire, channels={name: fire.channels[name] for name in ("tvoc_ppb", "eco2_ppm")})
 
 
-def _catches_on(model: Model, fire: Fire, tvoc_ppb: float) -> bool:
+def _catches_on(model: Model, fire: TimedFire, tvoc_ppb: float) -> bool:
     air = Recording("", np.zeros(1), {"tvoc_ppb": np.array([tvoc_ppb]), "eco2_ppm": np.array([400.0])})
     return _alarms_by(model, readings(remix.add_gas(fire.recording, air)), remix.SETTLING_S + fire.deadline_s)
 

@@ -15,7 +15,7 @@ from host.tables import Table
 MOST_DELAY_S = 60
 
 
-class Outcome(NamedTuple):
+class FirstAlarms(NamedTuple):
     """The second of the first alarm, or None."""
 
     kind: str
@@ -32,8 +32,8 @@ class Outcome(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    fires: list[Outcome]
-    nuisances: list[Outcome]
+    fires: list[FirstAlarms]
+    nuisances: list[FirstAlarms]
 
     def objections(self) -> list[str]:
         """Each way in which the second model is worse by more than is allowed."""
@@ -62,15 +62,15 @@ class Comparison(NamedTuple):
         return Table("The reference nuisances and fires are simulated", header, rows)
 
 
-def _kinds(outcomes: Sequence[Outcome]) -> str:
+def _kinds(outcomes: Sequence[FirstAlarms]) -> str:
     return ", ".join(dict.fromkeys(outcome.kind for outcome in outcomes))
 
 
-def _alarms(outcomes: Sequence[Outcome]) -> tuple[int, int]:
+def _alarms(outcomes: Sequence[FirstAlarms]) -> tuple[int, int]:
     return sum(one.before_s is not None for one in outcomes), sum(one.after_s is not None for one in outcomes)
 
 
-def _delays(fires: Sequence[Outcome]) -> str:
+def _delays(fires: Sequence[FirstAlarms]) -> str:
     delays_s = [fire.delay_s for fire in fires if fire.delay_s is not None]
     return f"{np.median(delays_s):+.0f} s, {max(delays_s):+.0f} s" if delays_s else ""
 
@@ -79,13 +79,13 @@ def first_alarm_s(run: Replay) -> float | None:
     return next((event["time_s"] for event in run.events if event["state"] == "alarm"), None)
 
 
-def outcomes(references: Iterable[Reference], before: Model, after: Model) -> list[Outcome]:
+def outcomes(references: Iterable[Reference], before: Model, after: Model) -> list[FirstAlarms]:
     profile = get_profile("home")  # a profile only chooses the channels here, and this one has them all
     found = []
     for kind, recording in references:
         scorers = [(BatchScorer(model), None) for model in (before, after)]
         runs = run_detectors(screened_blocks(recording, profile), profile, scorers)
-        found.append(Outcome(kind, *map(first_alarm_s, runs)))
+        found.append(FirstAlarms(kind, *map(first_alarm_s, runs)))
     return found
 
 

@@ -24,7 +24,7 @@ OTHER_LABELS = tuple(kind for kind in KINDS if kind not in FIRES)
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class TrainingRecording:
     name: str
     readings: Readings
     fire: NDArray[np.bool_]  # one flag a second
@@ -37,13 +37,13 @@ def note(line: str) -> None:
     Console(stderr=True).print(line, markup=False, highlight=False, soft_wrap=True)
 
 
-def source(recording: Recording, fire_from_s: float | None = None) -> Source:
+def source(recording: Recording, fire_from_s: float | None = None) -> TrainingRecording:
     readings = screened(recording)
     start = np.inf if fire_from_s is None else fire_from_s
-    return Source(recording.name, readings, np.arange(len(readings)) >= start)
+    return TrainingRecording(recording.name, readings, np.arange(len(readings)) >= start)
 
 
-def own_sources(job: Job) -> list[Source]:
+def own_sources(job: Job) -> list[TrainingRecording]:
     """The user's files. Rows without a label are background."""
     recordings = read_recordings(job.data, job.columns, note)
     return [labelled(_with_ppb(recording)) for recording in recordings if recording.name not in job.leave_out]
@@ -64,13 +64,15 @@ def describe(own: int, real: int, simulated: int) -> str:
     return words if own or real else f"{words} alone (`firenose data fetch` adds real recordings)"
 
 
-def labelled(recording: Recording) -> Source:
+def labelled(recording: Recording) -> TrainingRecording:
     plain = source(recording)
     if recording.labels is None:
         return plain
     labels, rows = np.unique(recording.labels, return_inverse=True)
     fire = np.array([_is_fire(label, recording.name) for label in labels])[rows]
-    return Source(plain.name, plain.readings, fire[latest_rows(recording, np.arange(len(plain.readings)))])
+    return TrainingRecording(
+        plain.name, plain.readings, fire[latest_rows(recording, np.arange(len(plain.readings)))]
+    )
 
 
 def latest_rows(recording: Recording, seconds: NDArray[np.int64]) -> NDArray[np.int64]:

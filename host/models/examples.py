@@ -20,7 +20,7 @@ from host.data.scenarios import FIRES, KINDS, simulate
 from host.data.stretches import busy_stretches
 from host.graph.frontend import feature_values, runs
 from host.models import sketches
-from host.models.corpus import Source
+from host.models.corpus import TrainingRecording
 from host.models.fusion import CLIMATE, EVIDENCE, FEATURES, GAS, smoke_level
 
 Rows = NDArray[np.float32]  # (seconds, evidence)
@@ -67,7 +67,7 @@ def simulated_examples(seed: int) -> Examples:
     return _sorted([*_scenario_windows(seed), *_sketch_windows(np.random.default_rng(seed))])
 
 
-def own_examples(sources: Iterable[Source]) -> Examples:
+def own_examples(sources: Iterable[TrainingRecording]) -> Examples:
     return _sorted(named for source in sources for named in _own_windows(source))
 
 
@@ -146,7 +146,7 @@ def _sketch_windows(random: Generator) -> Named:
             yield kind, _spanning(evidence(readings(recording))[int(from_s) :])
 
 
-def _own_windows(source: Source) -> Named:
+def _own_windows(source: TrainingRecording) -> Named:
     rows = evidence(source.readings)
     for start, stop in runs(source.fire):
         yield "your fire", _spanning(rows[start:stop])

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from host.data.public import PublicRecording
-from host.data.table import Table
+from host.data.table import RawTable
 
 
 @dataclass(frozen=True)
 class Job:
-    data: tuple[Path | Table, ...] = ()  # the user's files, folders or frames; none means the default data
+    data: tuple[Path | RawTable, ...] = ()  # the user's files, folders or frames; none means the default data
     seed: int = 0
     leave_out: frozenset[str] = frozenset()  # recordings or groups that shape neither weights nor threshold
     columns: tuple[str, ...] = ()  # such as "pm2_5=field1", for files whose headers do not say

@@ -20,7 +20,7 @@ Batch = Any  # arrays, or a tuple of them, with one row an example
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     steps: int
     batch_size: int = 64
     learning_rate: float = 1e-3
@@ -34,7 +34,7 @@ def fit(
     network: Network,
     loss: Callable[[Network, Batch, Array], Array],
     examples: Batch,
-    plan: Plan,
+    plan: TrainingPlan,
     key: Array,
     validate: Callable[[Network], float] | None = None,
 ) -> Network:
@@ -55,7 +55,7 @@ def fit_with_state(
     state: Any,
     loss: Callable[[Network, Any, Batch, Array], tuple[Array, Any]],
     examples: Batch,
-    plan: Plan,
+    plan: TrainingPlan,
     key: Array,
     validate: Callable[[Network, Any], float] | None = None,
 ) -> tuple[Network, Any]:
@@ -112,7 +112,7 @@ def through_int8(network: Network) -> Network:
     return jax.tree.map(rounded, network)
 
 
-def _optimiser(plan: Plan) -> optax.GradientTransformation:
+def _optimiser(plan: TrainingPlan) -> optax.GradientTransformation:
     rate = optax.cosine_decay_schedule(plan.learning_rate, plan.steps) if plan.cosine else plan.learning_rate
     return optax.adamw(
         rate, weight_decay=plan.weight_decay, mask=lambda tree: jax.tree.map(lambda w: w.ndim > 1, tree)

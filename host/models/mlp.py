@@ -15,13 +15,13 @@ from host.errors import FirenoseError
 from host.graph.floating import predict
 from host.graph.model import Graph, Model
 from host.models import corpus, examples
-from host.models.corpus import Source
+from host.models.corpus import TrainingRecording
 from host.models.examples import Examples, Windows
 from host.models.fusion import EVIDENCE, FEATURES, TOWARDS_FIRE
 from host.models.job import Job
 from host.models.layers import export_linear
 from host.models.lessons import LESSONS
-from host.models.loop import Plan, fit, through_int8
+from host.models.loop import TrainingPlan, fit, through_int8
 from host.replay.episodes import accumulated, episode_starts
 
 HIDDEN = 10
@@ -105,7 +105,7 @@ def with_own(batch: Batch, own: Examples) -> Batch:
 
 
 def fitted(network: Mlp, batch: Batch, steps: int, key: Array) -> Mlp:
-    plan = Plan(steps, batch_size=256, learning_rate=3e-2, weight_decay=0.01)
+    plan = TrainingPlan(steps, batch_size=256, learning_rate=3e-2, weight_decay=0.01)
     network = through_int8(fit(network, _loss, batch, plan, key))
     if network(jnp.zeros(len(FEATURES))).max() > 0:
         raise FirenoseError(
@@ -124,7 +124,7 @@ def _loss(network: Mlp, batch: Batch, key: Array) -> Array:
     return (jnp.abs(batch.costs) * jax.nn.softplus(-jnp.sign(batch.costs) * highest)).mean()
 
 
-def _checked(own: list[Source]) -> list[Source]:
+def _checked(own: list[TrainingRecording]) -> list[TrainingRecording]:
     usable = [source.present("pm2_5") | source.present("tvoc_ppb") for source in own]
     if not any(flags.any() for flags in usable):
         raise FirenoseError("the recordings have neither pm2_5 nor tvoc_ppb, and mlp needs at least one")
@@ -142,7 +142,7 @@ def _checked(own: list[Source]) -> list[Source]:
     return own
 
 
-def _alarms(model: Model, source: Source) -> np.ndarray:
+def _alarms(model: Model, source: TrainingRecording) -> np.ndarray:
     return accumulated(predict(model, source.readings)[:, 0] >= 0.5)
 
 
@@ -156,7 +156,7 @@ def _simulated_scores(model: Model, seed: int) -> dict[str, object]:
     return scores
 
 
-def _training_scores(model: Model, own: list[Source]) -> dict[str, object]:
+def _training_scores(model: Model, own: list[TrainingRecording]) -> dict[str, object]:
     if not own:
         return {}
     alarms = [(source, _alarms(model, source)) for source in own]

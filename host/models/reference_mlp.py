@@ -30,7 +30,7 @@ from host.graph.model import Graph, Model
 from host.models.corpus import own_sources
 from host.models.job import Job
 from host.models.layers import export_linear
-from host.models.loop import Plan, fit, through_grid
+from host.models.loop import TrainingPlan, fit, through_grid
 
 Scaling = Literal["min-max", "log"]
 
@@ -55,15 +55,15 @@ class Options:
     steps: PositiveInt = 500 * STEPS_AN_EPOCH
 
 
-class Rows(NamedTuple):
+class LabelledRows(NamedTuple):
     readings: Readings
     is_fire: NDArray[np.bool_]
 
-    def take(self, rows: NDArray[np.int64]) -> "Rows":
-        return Rows(self.readings[rows], self.is_fire[rows])
+    def take(self, rows: NDArray[np.int64]) -> "LabelledRows":
+        return LabelledRows(self.readings[rows], self.is_fire[rows])
 
 
-class Network(eqx.Module):
+class ReferenceNetwork(eqx.Module):
     layers: tuple[eqx.nn.Linear, ...]
 
     def __init__(self, key: Array) -> None:
@@ -103,7 +103,7 @@ def published_protocol(first_seed: int, steps: int | None = None) -> Iterator[di
             }
 
 
-def split(rows: Rows, seed: int) -> tuple[Rows, Rows, Rows]:
+def split(rows: LabelledRows, seed: int) -> tuple[LabelledRows, LabelledRows, LabelledRows]:
     """Undersample the larger class, then draw training, validation and test rows at random."""
     random = np.random.default_rng(seed)
     classes = [np.flatnonzero(rows.is_fire == value) for value in (False, True)]
@@ -128,7 +128,7 @@ def scaled_features(training: Readings, scaling: Scaling) -> list[Feature]:
     return features
 
 
-def export(network: Network, features: list[Feature]) -> Model:
+def export(network: ReferenceNetwork, features: list[Feature]) -> Model:
     graph = Graph(features)
     x = graph.inputs
     for layer in network.layers[:-1]:
@@ -152,32 +152,34 @@ def _he_linear(inputs: int, units: int, key: Array) -> eqx.nn.Linear:
     return eqx.tree_at(lambda layer: (layer.weight, layer.bias), layer, (weight, jnp.zeros(units)))
 
 
-def _fit(features: list[Feature], training: Rows, validation: Rows, options: Options, key: Array) -> Network:
+def _fit(
+    features: list[Feature], training: LabelledRows, validation: LabelledRows, options: Options, key: Array
+) -> ReferenceNetwork:
     """Train several starts side by side, and keep the one that does best on the validation rows."""
     x, held_out = (feature_values(features, rows.readings)[0] for rows in (training, validation))
 
     step = WEIGHT_STEPS[options.scaling]
 
-    def logits(starts: Network, x: ArrayLike) -> Array:
+    def logits(starts: ReferenceNetwork, x: ArrayLike) -> Array:
         return jax.vmap(lambda network: network(x))(_rounded(starts, step))
 
-    def loss(starts: Network, examples: tuple[Array, Array], _: Array) -> Array:
+    def loss(starts: ReferenceNetwork, examples: tuple[Array, Array], _: Array) -> Array:
         return optax.sigmoid_binary_cross_entropy(logits(starts, examples[0]), examples[1]).mean()
 
     # One stubborn row can outweigh all the others in cross-entropy, and stop training far too early.
     @jax.jit
-    def errors(starts: Network) -> Array:
+    def errors(starts: ReferenceNetwork) -> Array:
         return jnp.square(jax.nn.sigmoid(logits(starts, held_out)) - validation.is_fire).mean(axis=1)
 
-    plan = Plan(options.steps, BATCH_SIZE, cosine=False, steps_a_round=STEPS_AN_EPOCH, patience=200)
+    plan = TrainingPlan(options.steps, BATCH_SIZE, cosine=False, steps_a_round=STEPS_AN_EPOCH, patience=200)
     examples = x, training.is_fire.astype(np.float32)
-    starts = jax.vmap(Network)(jax.random.split(key, STARTS))
+    starts = jax.vmap(ReferenceNetwork)(jax.random.split(key, STARTS))
     starts = fit(starts, loss, examples, plan, key, lambda starts: float(errors(starts).min()))
     best = errors(starts).argmin()
     return jax.tree.map(lambda weights: weights[best], _rounded(starts, step))
 
 
-def _rounded(network: Network, step: float) -> Network:
+def _rounded(network: ReferenceNetwork, step: float) -> ReferenceNetwork:
     return eqx.tree_at(
         lambda network: [layer.weight for layer in network.layers],
         network,
@@ -185,7 +187,7 @@ def _rounded(network: Network, step: float) -> Network:
     )
 
 
-def _scores(model: Model, test: Rows) -> dict[str, int]:
+def _scores(model: Model, test: LabelledRows) -> dict[str, int]:
     called = predict(model, test.readings)[:, 0] >= 0.5
     called_in_fixed_point = batch.score(model, test.readings)[:, 0] >= THRESHOLD
     return {
@@ -197,7 +199,7 @@ def _scores(model: Model, test: Rows) -> dict[str, int]:
     }
 
 
-def _published_rows() -> tuple[Rows, str, list[str]]:
+def _published_rows() -> tuple[LabelledRows, str, list[str]]:
     if "blattmann" not in public.available():
         raise FirenoseError(
             "reference-mlp trains on Blattmann's recordings: run `firenose data fetch`, "
@@ -205,12 +207,12 @@ def _published_rows() -> tuple[Rows, str, list[str]]:
         )
     table, label = published_table()
     channels = dict(zip(CHANNEL_ORDER, table.T, strict=True))
-    rows = Rows(readings(Recording("", np.arange(len(table), dtype=float), channels)), label == 1)
+    rows = LabelledRows(readings(Recording("", np.arange(len(table), dtype=float), channels)), label == 1)
     names = [entry.name for entry in public.collection("blattmann")]
     return rows, "Blattmann's table", names
 
 
-def _users_rows(job: Job) -> tuple[Rows, str, list[str]]:
+def _users_rows(job: Job) -> tuple[LabelledRows, str, list[str]]:
     sources = own_sources(job)
     parts = []
     for source in sources:
@@ -220,7 +222,7 @@ def _users_rows(job: Job) -> tuple[Rows, str, list[str]]:
             )
         whole = np.all([source.present(name) for name in CHANNEL_ORDER], axis=0)
         parts.append((source.readings[whole], source.fire[whole]))
-    rows = Rows(*map(np.concatenate, zip(*parts, strict=True)))
+    rows = LabelledRows(*map(np.concatenate, zip(*parts, strict=True)))
     fire, other = rows.is_fire.sum(), (~rows.is_fire).sum()
     if min(fire, other) < MIN_ROWS_A_CLASS:
         cause = "too little data" if fire and other else "one class only"

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from host.data.table import Table
+from host.data.table import RawTable
 from host.errors import FirenoseError
 from host.graph.model import Model
 from host.models.job import Job
@@ -28,7 +28,7 @@ FAMILIES = {
 
 def train(
     name: str,
-    data: Iterable[Path | Table] = (),
+    data: Iterable[Path | RawTable] = (),
     seed: int = 0,
     leave_out: Iterable[str] = (),
     columns: Iterable[str] = (),

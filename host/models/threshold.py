@@ -11,7 +11,7 @@ from host.errors import FirenoseError
 from host.graph.floating import predict
 from host.graph.model import Model
 from host.models.background import Background
-from host.models.corpus import Source, note
+from host.models.corpus import TrainingRecording, note
 from host.replay.episodes import DAY_S, accumulated, episode_starts, threshold_for
 
 # False alarms a day. Few users record for long enough to show the rate that the public air can.
@@ -68,7 +68,7 @@ def _too_short(days: float, rate: float) -> str:
     )
 
 
-def _scores(raw: Model, sources: Iterable[Source]) -> list[NDArray]:
+def _scores(raw: Model, sources: Iterable[TrainingRecording]) -> list[NDArray]:
     return [predict(raw, source.readings) for source in sources]
 
 

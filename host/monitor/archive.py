@@ -11,7 +11,7 @@ from host.catalog.channels import NODE_CHANNELS
 from host.errors import FirenoseError
 from host.formats.reports import Report
 from host.monitor.recorder import append_row, number_cell
-from host.monitor.roster import Node
+from host.monitor.roster import HeardNode
 
 _FIRST_COLUMNS = ["timestamp", "node_state"]
 _RADIO_COLUMNS = ["rssi_dbm", "snr_db"]
@@ -38,7 +38,7 @@ class Archive:
         self._folder = folder
         self._files: dict[str, _File] = {}
 
-    def add(self, node: Node, report: Report, now_s: float) -> None:
+    def add(self, node: HeardNode, report: Report, now_s: float) -> None:
         """Record a report that arrived at `now_s`, in seconds since 1970."""
         if report.ended:  # its readings are of an unknown age
             return
@@ -55,7 +55,7 @@ class Archive:
             append_row(opened, cells)
         file.last_s, file.node_s = date_s, report.time_s
 
-    def _file_of(self, node: Node) -> _File:
+    def _file_of(self, node: HeardNode) -> _File:
         # Anyone who can publish chooses the id, so it must not steer the path.
         name = quote(node.id, safe="").replace(".", "%2E")[:_LONGEST_NAME] or "%"
         name += ".csv" if node.link == "mqtt" else f".{node.link}.csv"

@@ -10,7 +10,7 @@ _GRACE_S = 10
 
 
 @dataclass
-class Node:
+class HeardNode:
     id: str
     link: str
     report: Report | None = None
@@ -47,9 +47,9 @@ class Node:
 
 class Roster:
     def __init__(self) -> None:
-        self.nodes: dict[str, Node] = {}  # by the topic that they report on
+        self.nodes: dict[str, HeardNode] = {}  # by the topic that they report on
 
-    def hear(self, topic: str, message: bytes, now: float) -> Node | None:
+    def hear(self, topic: str, message: bytes, now: float) -> HeardNode | None:
         """Return the node that this is news of."""
         if topic.endswith("/availability"):
             return self._note_availability(topic.removesuffix("availability") + "state", message, now)
@@ -66,17 +66,17 @@ class Roster:
             node.alarm_at = now
         return node
 
-    def fallen_silent(self, now: float) -> list[Node]:
+    def fallen_silent(self, now: float) -> list[HeardNode]:
         """Mark and return those that have since the last call."""
         fallen = [node for node in self.nodes.values() if not node.is_silent and node.is_overdue(now)]
         for node in fallen:
             node.is_silent = True
         return fallen
 
-    def ranked(self) -> list[Node]:
+    def ranked(self) -> list[HeardNode]:
         return sorted(self.nodes.values(), key=lambda node: node.rank)
 
-    def _note_availability(self, topic: str, message: bytes, now: float) -> Node | None:
+    def _note_availability(self, topic: str, message: bytes, now: float) -> HeardNode | None:
         if message not in (b"online", b"offline"):
             return None
         node = self._node(topic, now)
@@ -84,10 +84,10 @@ class Roster:
         node.is_silent |= node.is_offline  # it takes a report to end a silence
         return node if node.is_offline else None
 
-    def _node(self, topic: str, now: float) -> Node:
+    def _node(self, topic: str, now: float) -> HeardNode:
         if topic not in self.nodes:
             levels = topic.split("/")
             is_direct = levels[0] == "firenose"
             node_id, link = (levels[1], "mqtt") if is_direct else (levels[3], "lorawan")
-            self.nodes[topic] = Node(node_id, link, heard_at=now)
+            self.nodes[topic] = HeardNode(node_id, link, heard_at=now)
         return self.nodes[topic]

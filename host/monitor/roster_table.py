@@ -5,7 +5,7 @@ from collections import Counter
 from rich.cells import set_cell_size
 from rich.text import Text
 
-from host.monitor.roster import Node
+from host.monitor.roster import HeardNode
 
 _NAME_CELLS = 24
 _MEASURES = {
@@ -20,7 +20,7 @@ _TITLES = ("score", "TVOC", "eCO2", "PM2.5", "°C", "volts")
 _STYLES = {"alarm": "bold white on red", "warning": "black on yellow"}
 
 
-def draw(nodes: list[Node], now: float, is_connected: bool, height: int | None = None) -> Text:
+def draw(nodes: list[HeardNode], now: float, is_connected: bool, height: int | None = None) -> Text:
     """`nodes` in the order to show; `height` is the lines that there is room for."""
     shown = nodes if height is None or len(nodes) + 2 <= height else nodes[: max(1, height - 3)]
     lines = [
@@ -35,7 +35,7 @@ def draw(nodes: list[Node], now: float, is_connected: bool, height: int | None =
     return Text("\n", no_wrap=True, overflow="crop").join(lines)
 
 
-def _headline(nodes: list[Node], is_connected: bool) -> Text:
+def _headline(nodes: list[HeardNode], is_connected: bool) -> Text:
     states = Counter(node.state for node in nodes)
     silent = sum(node.is_silent for node in nodes)
     counts = f"{len(nodes):,} node{'s' * (len(nodes) != 1)}: {states['alarm']:,} in alarm, "
@@ -43,7 +43,7 @@ def _headline(nodes: list[Node], is_connected: bool) -> Text:
     return Text(counts) if is_connected else Text(f"NO BROKER, reconnecting. Last known: {counts}", "reverse")
 
 
-def _describe(node: Node, now: float) -> str:
+def _describe(node: HeardNode, now: float) -> str:
     report = node.report
     values = ((getattr(report, key, None), form) for key, form in _MEASURES.items())
     measures = tuple("-" if value is None else format(value, form) for value, form in values)
@@ -56,7 +56,7 @@ def _describe(node: Node, now: float) -> str:
     return _row(name, state, node.link, _age(now - node.heard_at), measures, ", ".join(_notes(node, now)))
 
 
-def _notes(node: Node, now: float) -> list[str]:
+def _notes(node: HeardNode, now: float) -> list[str]:
     report = node.report
     if not report:
         return []

@@ -10,7 +10,7 @@ from rich.live import Live
 from host.data.scenarios import KINDS
 from host.deploy.stream import Message
 from host.monitor.recorder import Recorder
-from host.monitor.view import View
+from host.monitor.view import LiveView
 from host.tables import live_console
 
 _FRAME_S = 0.25
@@ -20,7 +20,7 @@ _LABEL_KEYS = {str(number): kind for number, kind in enumerate(KINDS)} | {
 
 
 def show_live(messages: Iterable[Message], source: str, recorder: Recorder | None) -> None:
-    view, keyboard, drawn_at = View(source), create_input(), 0.0
+    view, keyboard, drawn_at = LiveView(source), create_input(), 0.0
     with keyboard.raw_mode(), Live(view, console=live_console(), auto_refresh=False) as live:
         for message in messages:
             view.update(message)

@@ -25,7 +25,7 @@ def sparkline(values: Sequence[float | None], low: float, high: float) -> str:
     return "".join(" " if value is None else _BARS[round((value - low) / step)] for value in values)
 
 
-class View:
+class LiveView:
     def __init__(self, device: str) -> None:
         self.footer = ""
         self._device = device

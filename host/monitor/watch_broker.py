@@ -14,13 +14,13 @@ from rich.live import Live
 from host.deploy.broker import Broker
 from host.formats.reports import TOPICS
 from host.monitor.archive import Archive
-from host.monitor.roster import Node, Roster
+from host.monitor.roster import HeardNode, Roster
 from host.monitor.roster_table import draw
 from host.tables import live_console
 
 _FRAME_S = 0.25
 _REPRINT_S = 1
-_News = Callable[[], Iterator[Node]]
+_News = Callable[[], Iterator[HeardNode]]
 
 
 def watch_broker(url: str, ca_file: Path | None, as_json: bool, record: Path | None = None) -> None:
@@ -32,7 +32,7 @@ def watch_broker(url: str, ca_file: Path | None, as_json: bool, record: Path | N
         show(broker, roster, lambda: _news(broker, roster, archive))
 
 
-def _news(broker: Broker, roster: Roster, archive: Archive | None) -> Iterator[Node]:
+def _news(broker: Broker, roster: Roster, archive: Archive | None) -> Iterator[HeardNode]:
     """Each node that changes during one frame, as it changes."""
     until = time.monotonic() + _FRAME_S
     with suppress(Empty):

@@ -35,7 +35,7 @@ _SHARES_OF_PM2_5 = {"pm1_0": 0.9, "pm2_5": 1, "nc0_5": 6.2, "nc1_0": 7.2, "nc2_5
 _RESTING = {"tvoc_ppb": 0, "eco2_ppm": 400} | dict.fromkeys(_PARTICLES, 0)
 
 
-class Verdict(NamedTuple):
+class Response(NamedTuple):
     false_alarm: bool
     alarm_s: int | None  # since the smoke began
 
@@ -119,7 +119,7 @@ def _alarm_s(model: Model, channels: Channels, from_s: int = 0) -> int | None:
     return int(hits[0]) if len(hits) else None
 
 
-def _differs(verdict: Verdict, usual: Verdict, trial: Trial) -> bool:
+def _differs(verdict: Response, usual: Response, trial: Trial) -> bool:
     if verdict.false_alarm != usual.false_alarm:
         return True
     if verdict.alarm_s is None or usual.alarm_s is None:
@@ -134,11 +134,11 @@ def _alarms(model: Model, channels: Channels, period_s: int = 1) -> Flags:
     return accumulated(scores[:, 0] >= THRESHOLD)
 
 
-def _play(model: Model, channels: Channels, period_s: int = 1) -> Verdict:
+def _play(model: Model, channels: Channels, period_s: int = 1) -> Response:
     alarm = _alarms(model, channels, period_s)
     onset = len(channels["pm2_5"]) - GROWTH_S - DENSE_S
     hits = np.flatnonzero(alarm[onset:])
-    return Verdict(bool(alarm[:onset].any()), int(hits[0]) if len(hits) else None)
+    return Response(bool(alarm[:onset].any()), int(hits[0]) if len(hits) else None)
 
 
 def _places() -> Iterator[Trial]:

@@ -25,7 +25,15 @@ from host.graph.model import Model
 from host.graph.store import load_model
 from host.replay.coasting import calm_ahead_s, coast
 from host.replay.naming import Naming
-from host.replay.screening import KEPT_GAP_S, Block, Fault, is_replayed, row_reader, screened, screened_blocks
+from host.replay.screening import (
+    KEPT_GAP_S,
+    Block,
+    LoggedFault,
+    is_replayed,
+    row_reader,
+    screened,
+    screened_blocks,
+)
 
 __all__ = [
     "Replay",
@@ -181,7 +189,7 @@ class _Run:
         self._period_s = periods_s.get(PM2_5) or min(periods_s.values(), default=1)
         self._seconds = 0
         self._events: list[dict[str, Any]] = []
-        self._faults: list[Fault] = []
+        self._faults: list[LoggedFault] = []
         self._gaps: list[dict[str, float]] = []
         self._traces = {name: Trace(np.uint8) for name in ("state", "rules")}
         self._traces |= {name: Trace(np.int16) for name in ("score", "warning_score", "class", "confidence")}
@@ -235,7 +243,7 @@ class _Run:
             if detector.step(reading_at(row), block.wild_parts.get(row, "")) != state:
                 self._note_event(self._seconds + row)
             if floor.has_jumped and not had_jumped:
-                self._faults.append(Fault(self._seconds + row, _THERMOMETER, "jump"))
+                self._faults.append(LoggedFault(self._seconds + row, _THERMOMETER, "jump"))
             if detector.state == ALARM and detector.is_alarm_called():
                 self._calls[-1] = self._calls[-1][0], self._calls[-1][1] + 1
             states[row], rules[row] = detector.state, floor.tripped

@@ -49,7 +49,7 @@ _PARTS = {role.simplest.fault_name: role.slots for role in ROLES.values()}
 _BLAMED = {slots[0]: name for name, slots in _PARTS.items()}
 
 
-class Fault(NamedTuple):
+class LoggedFault(NamedTuple):
     second: int
     sensor: str
     kind: str
@@ -61,7 +61,7 @@ class Block(NamedTuple):
     readings: Readings
     periods_s: dict[int, float]  # between the values in the first slot of each part that is there
     wild_parts: dict[int, str]  # by row: the part that is in a wild spell
-    faults: list[Fault]  # those that start in it
+    faults: list[LoggedFault]  # those that start in it
 
     @property
     def is_gap(self) -> bool:
@@ -148,7 +148,7 @@ def _run_check(name: str, check: GasCheck | SmokeCheck, block: Block, start_s: i
         if check.fault == "jump":
             block.wild_parts[row] = name
         if check.fault and check.fault != fault:
-            block.faults.append(Fault(start_s + row, name, check.fault))
+            block.faults.append(LoggedFault(start_s + row, name, check.fault))
         at += 1
 
 
@@ -192,7 +192,9 @@ class _LoggedPart:
         self._changes_s = np.full(_LIVELY_CHANGES + 1, -_SLOW_STILL_S, np.int64)
         self._silent_s: int | None = None  # until it has reported
 
-    def screen(self, readings: Readings, start_s: int, is_logging: NDArray[np.bool_]) -> Iterator[Fault]:
+    def screen(
+        self, readings: Readings, start_s: int, is_logging: NDArray[np.bool_]
+    ) -> Iterator[LoggedFault]:
         values = readings[:, self._slots]
         reports = values[:, 0] != ABSENT
         if self._silent_s is not None or reports.any():
@@ -201,7 +203,7 @@ class _LoggedPart:
 
     def _absences(
         self, reports: NDArray[np.bool_], is_logging: NDArray[np.bool_], at_s: int
-    ) -> Iterator[Fault]:
+    ) -> Iterator[LoggedFault]:
         """When nothing reports, the logger was off and no sensor is to blame."""
         silent = ~reports & is_logging
         if self._silent_s is None:
@@ -210,10 +212,10 @@ class _LoggedPart:
         for start, stop in runs(silent):
             start -= 0 if start else earlier_s
             if 0 <= start + ABSENT_AFTER_S < stop:
-                yield Fault(at_s + start + ABSENT_AFTER_S, self._name, "absent")
+                yield LoggedFault(at_s + start + ABSENT_AFTER_S, self._name, "absent")
             self._silent_s = stop - start if stop == len(silent) else 0
 
-    def _freezes(self, readings: Readings, values: Readings, start_s: int) -> Iterator[Fault]:
+    def _freezes(self, readings: Readings, values: Readings, start_s: int) -> Iterator[LoggedFault]:
         changed = np.flatnonzero((values != np.concatenate([self._last, values[:-1]])).any(axis=1))
         changes_s = np.concatenate([self._changes_s, start_s + changed])
         self._last, self._changes_s = values[-1:], changes_s[-_LIVELY_CHANGES - 1 :]
@@ -231,7 +233,7 @@ class _LoggedPart:
             if stuck_s >= until_s[run]:
                 continue
             if stuck_s >= start_s:
-                yield Fault(int(stuck_s), self._name, "stuck")
+                yield LoggedFault(int(stuck_s), self._name, "stuck")
             if self._slots[0] != PM2_5 or held[0] < _DENSE_SMOKE:  # which can pin a sensor at its ceiling
                 follows = (GAS_LEVEL,) if VOC_TICKS in self._slots else ()
                 _blank(readings, slice(max(0, int(stuck_s) - start_s), stop), self._slots + follows)

@@ -14,7 +14,7 @@ from host.sim.bench import Bench
 from host.sim.image import ROOT, board_environment, prepare_image, read_image
 from host.sim.rig import BOOT, Rig
 from host.sim.script import Cue
-from host.sim.trace import Event, edges
+from host.sim.trace import TraceEntry, edges
 from host.sim.wasm import wasm_command, write_files
 
 Files = Mapping[str, str | bytes]
@@ -26,7 +26,7 @@ _LONGEST_WASM_RUN_S = 10_000
 
 @dataclass(frozen=True)
 class Result:
-    events: list[Event]
+    events: list[TraceEntry]
     files: dict[str, bytes]  # on the flash at the end; not from WebAssembly
 
     @property
@@ -60,7 +60,7 @@ def stream(
     cut_at_write: int | None = None,
     image: Path | None = None,
     runtime: Runtime = "unix",
-) -> Iterator[Event]:
+) -> Iterator[TraceEntry]:
     """Power up with `files` on the flash, and run for `seconds` or to the end of the recording.
 
     The recording goes on through resets. `interrupts` are the times of Ctrl-C. The power fails halfway
@@ -84,7 +84,7 @@ def stream(
             yield from _boot_until_over(rig)
 
 
-def _boot_until_over(rig: Rig) -> Iterator[Event]:
+def _boot_until_over(rig: Rig) -> Iterator[TraceEntry]:
     while True:
         for event in _boot_once(rig, rig.command()):
             yield event
@@ -92,7 +92,7 @@ def _boot_until_over(rig: Rig) -> Iterator[Event]:
             return
 
 
-def _boot_once(rig: Rig, command: list[str]) -> Iterator[Event]:
+def _boot_once(rig: Rig, command: list[str]) -> Iterator[TraceEntry]:
     rig.prepare_boot()
     with subprocess.Popen(
         command,

@@ -11,7 +11,7 @@ from host.sim import runtimes
 from host.sim.bench import Bench
 from host.sim.feed import write_feed
 from host.sim.script import Cue, wrap_at_us, write_script
-from host.sim.trace import Event, parse_event
+from host.sim.trace import TraceEntry, parse_event
 
 _SIMULATOR_HEAP_BYTES = 320 * 1024
 _UNCAPPED_HEAP_BYTES = 2 * 1024 * 1024
@@ -48,7 +48,7 @@ class Rig:
         heap_bytes = (self._config["heap_bytes"] or _UNCAPPED_HEAP_BYTES) + _SIMULATOR_HEAP_BYTES
         return [str(runtimes.micropython()), "-X", f"heapsize={heap_bytes}", *options, "-c", BOOT]
 
-    def take(self, line: str) -> Iterator[Event]:
+    def take(self, line: str) -> Iterator[TraceEntry]:
         """The events that one line from the board stands for."""
         event = parse_event(line)
         if event.kind == "end":
@@ -60,12 +60,12 @@ class Rig:
             (self._driven.add if event.value else self._driven.discard)((event.kind, event.name))
         yield event
 
-    def release_pins(self, time_s: float, cause: str) -> Iterator[Event]:
+    def release_pins(self, time_s: float, cause: str) -> Iterator[TraceEntry]:
         """A reset lets go of every pin; a soft one only stops PWM."""
         for kind, role in sorted(self._driven):
             if cause != "over" and (cause != "soft" or kind == "pwm"):
                 self._driven.remove((kind, role))
-                yield Event(time_s, kind, role, 0)
+                yield TraceEntry(time_s, kind, role, 0)
 
 
 def describe(bench: Bench) -> dict[str, Any]:

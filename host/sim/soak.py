@@ -20,7 +20,7 @@ from host.formats.telemetry import parse_line
 from host.sim.bench import Bench
 from host.sim.faults import KINDS, ORIGINAL_SENSORS, Fault
 from host.sim.headless import stream
-from host.sim.trace import Event
+from host.sim.trace import TraceEntry
 
 UNIX_PORT = Target(arch="x64" if platform.machine() == "x86_64" else None)
 HEAP_BYTES = 192 * 1024  # the Unix port's objects are up to twice a board's size
@@ -81,7 +81,7 @@ SLOW = Shape((0, 4500, 4800), (0, 0.32, 0), False, 4500)  # it stays under the f
 CLEARING = Shape((0, 60, 120, 900, 2000, 4000), (0, 1, 1, 0.3, 0.08, 0), True, 60)
 
 
-class Fire(NamedTuple):
+class StagedFire(NamedTuple):
     start_s: int
     shape: Shape = QUICK
 
@@ -91,9 +91,9 @@ class Fire(NamedTuple):
 
 
 @dataclass
-class Report:
+class SoakResult:
     seconds: int
-    fires: list[Fire]
+    fires: list[StagedFire]
     faults: list[Fault]
     boots: int = 0
     crash: str = ""
@@ -155,14 +155,14 @@ class Report:
         return [f"{what}: {value}" for what, value in found.items() if value]
 
 
-def soak(days: float = 30, seed: int = 0, on_progress: Callable[[float], None] | None = None) -> Report:
+def soak(days: float = 30, seed: int = 0, on_progress: Callable[[float], None] | None = None) -> SoakResult:
     """`on_progress` is told the simulated seconds so far."""
     if not SHORTEST_DAYS <= days <= LONGEST_DAYS or seed < 0:
         raise FirenoseError(f"a soak lasts {SHORTEST_DAYS} to {LONGEST_DAYS} days, and its seed is 0 or more")
     seconds, random = round(days * _DAY_S), np.random.default_rng(seed)
     starts = range(1200, seconds - 1800, _FIRE_EVERY_S)
     shapes = cycle((SLOW, CLEARING, QUICK))
-    fires = [Fire(start + int(random.integers(900)), next(shapes)) for start in starts]
+    fires = [StagedFire(start + int(random.integers(900)), next(shapes)) for start in starts]
     fires = [fire for fire in fires if fire.start_s + fire.shape.alarm_within_s < seconds]
     faults = _random_faults(seconds, random)
     board = load_board("esp32")
@@ -177,17 +177,17 @@ def soak(days: float = 30, seed: int = 0, on_progress: Callable[[float], None] |
         heap_bytes=HEAP_BYTES,
     )
     files = build_bundle(board, _SETTINGS, target=UNIX_PORT).image() | {"boot.py": _HEAP_REPORTER.encode()}
-    report = Report(seconds, fires, faults)
+    report = SoakResult(seconds, fires, faults)
     judge(stream(bench, files), report, on_progress)
     return report
 
 
 def planted_air(seconds: int, fires_s: list[int], seed: int = 0) -> Recording:
     """Simulated background with a quick fire at each of these seconds."""
-    return _eventful_air(seconds, [Fire(start_s) for start_s in fires_s], seed, ())
+    return _eventful_air(seconds, [StagedFire(start_s) for start_s in fires_s], seed, ())
 
 
-def _eventful_air(seconds: int, fires: list[Fire], seed: int, doors_s: Iterable[int]) -> Recording:
+def _eventful_air(seconds: int, fires: list[StagedFire], seed: int, doors_s: Iterable[int]) -> Recording:
     """A day of simulated background, played forwards and backwards so that it has no seam."""
     day = simulate("background", seed, min(seconds, _DAY_S), dropouts=False).recording.channels
     channels = {name: np.resize(np.r_[values, values[::-1]], seconds) for name, values in day.items()}
@@ -218,7 +218,7 @@ def _random_faults(seconds: int, random: np.random.Generator) -> list[Fault]:
 
 
 def judge(
-    events: Iterable[Event], report: Report, on_progress: Callable[[float], None] | None = None
+    events: Iterable[TraceEntry], report: SoakResult, on_progress: Callable[[float], None] | None = None
 ) -> None:
     clock = _SampleClock(report)
     for event in events:
@@ -247,7 +247,7 @@ def judge(
 class _SampleClock:
     """Holds each line's own count of seconds against the board's clock."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: SoakResult) -> None:
         self._report = report
         self._next = 0
         self._first_at_s = 0.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 _NUMERIC = {"pin", "pwm", "sleep"}
 
 
-class Event(NamedTuple):
+class TraceEntry(NamedTuple):
     """By kind, its name and value are:
 
     line       "", a line of the serial port (headless boards only)
@@ -27,12 +27,12 @@ class Event(NamedTuple):
     value: str | int
 
 
-def parse_event(line: str) -> Event:
+def parse_event(line: str) -> TraceEntry:
     time_us, kind, name, value = line.rstrip("\n").split(" ", 3)
-    return Event(int(time_us) / 1e6, kind, name, int(value) if kind in _NUMERIC else value)
+    return TraceEntry(int(time_us) / 1e6, kind, name, int(value) if kind in _NUMERIC else value)
 
 
-def edges(events: Iterable[Event], role: str) -> list[tuple[float, int]]:
+def edges(events: Iterable[TraceEntry], role: str) -> list[tuple[float, int]]:
     """When a pin changed and to what level, or a PWM to what pitch."""
     changes = (event for event in events if event.name == role and event.kind in ("pin", "pwm"))
     return [(event.time_s, int(event.value)) for event in changes]

@@ -18,7 +18,7 @@ from host.sim.process import Process
 from host.sim.rig import Rig
 from host.sim.script import Cue
 from host.sim.serial_port import SerialPort
-from host.sim.trace import Event
+from host.sim.trace import TraceEntry
 
 _TICK_S = 0.02
 _LONGEST_TICK_S = 0.1  # a computer that stalls does not count against the watchdog
@@ -49,10 +49,10 @@ class VirtualBoard:
         files: Mapping[str, str | bytes] | None = None,
         prompt_speed: float = 1,
         cut_at_write: int | None = None,
-        on_event: Callable[[Event], None] | None = None,
+        on_event: Callable[[TraceEntry], None] | None = None,
     ) -> None:
         check_speed(speed)
-        self.events: list[Event] = []
+        self.events: list[TraceEntry] = []
         self._bench, self._image, self._files, self._cut_at_write = bench, image, files, cut_at_write
         self._speed, self._prompt_speed = speed, prompt_speed
         self._on_event = on_event or self.events.append
@@ -74,7 +74,7 @@ class VirtualBoard:
             self._serial = SerialPort()
             stack.callback(self._serial.close)
             self.port = self._serial.path
-            self._on_event(Event(0, "port", self.port, ""))
+            self._on_event(TraceEntry(0, "port", self.port, ""))
             self._power_up()
             self._thread.start()
             self._cleanup = stack.pop_all()
@@ -85,15 +85,17 @@ class VirtualBoard:
         self._thread.join()
         self._cleanup.close()
 
-    def wait_for(self, wanted: Callable[[Event], bool], since: int = 0, timeout_s: float = 300) -> Event:
+    def wait_for(
+        self, wanted: Callable[[TraceEntry], bool], since: int = 0, timeout_s: float = 300
+    ) -> TraceEntry:
         """The first such event in `events[since:]`, now or to come."""
 
-        def find() -> Event | Exception | None:
+        def find() -> TraceEntry | Exception | None:
             return next(filter(wanted, self.events[since:]), self._failure)
 
         with self._changed:
             found = self._changed.wait_for(find, timeout_s)
-        if not isinstance(found, Event):
+        if not isinstance(found, TraceEntry):
             raise found or TimeoutError(f"no such event; the last were {self.events[-10:]}")
         return found
 
@@ -147,7 +149,7 @@ class VirtualBoard:
         self._keep_time()
         self._serial.deliver()
 
-    def _follow(self, event: Event) -> None:
+    def _follow(self, event: TraceEntry) -> None:
         self._time_s = event.time_s
         self._on_event(event)
         if event.kind == "boot":

@@ -9,7 +9,7 @@ import pytest
 from host.config.settings import Settings
 from host.deploy import bundle, flash, session
 from host.deploy.bundle import build_bundle
-from host.deploy.install import live_slot
+from host.deploy.install import live_bank
 from host.deploy.ports import Port
 from host.deploy.stores import DriveStore
 from host.sim.bench import Bench
@@ -161,7 +161,7 @@ def test_flash_asks_the_parts_and_tries_the_models(
             with pytest.raises(session.BoardError, match=r"KeyError.*keeps its old firmware"):
                 flash_through_drive(board, circuitpython_board, drive, monkeypatch)
         assert wait_for_samples(board).faults == ()
-    assert live_slot(DriveStore(drive), "circuitpython").endswith("b" if model_works else "a")
+    assert live_bank(DriveStore(drive), "circuitpython").endswith("b" if model_works else "a")
     printed = capsys.readouterr().out
     assert all(label in printed for label in ("SGP30", "SHT31", "BME680", "SPS30")), printed
     assert "watchdog" not in boots(board)

@@ -9,7 +9,7 @@ from host.freeze.batch import score
 from host.freeze.fixed import fixed_source
 from host.freeze.module import function
 from host.freeze.running import load_module
-from host.freeze.sweep import probe_readings
+from host.freeze.sweep import swept_readings
 from host.freeze.viper import MOST_INPUTS_IN_LOCALS
 from host.graph.store import load_model, shipped_names
 from tests.chips.graphs import random_graph, wide_graph
@@ -31,7 +31,7 @@ def assert_same_everywhere(source, readings):
 
 
 def assert_model_is_same_everywhere(model, seconds):
-    readings = np.concatenate([probe_readings(seconds, seed=3), extreme_readings(seconds // 3)])
+    readings = np.concatenate([swept_readings(seconds, seed=3), extreme_readings(seconds // 3)])
     scores = assert_same_everywhere(fixed_source(model, viper=True), readings)
     assert scores == score(model, readings, np.arange(len(readings)) % 40 > 30)[:, 0].tolist()
     assert max(scores) >= 0
@@ -82,7 +82,7 @@ def test_loads_of_each_width_at_every_distance(pools, name):
             f"a += {pool}[{index}] + {pool}[{index // 2} * 2] - {pool}[i - 1 + {index}]" for pool in pools
         ]
         lines += ["m[i] = a", "i = 1"]
-    assert_same_everywhere(module_that_runs(lines, name), probe_readings(2))
+    assert_same_everywhere(module_that_runs(lines, name), swept_readings(2))
 
 
 @pytest.mark.parametrize("name", ["_network", "step"])
@@ -91,7 +91,7 @@ def test_stores_at_every_distance(value, name):
     lines = ["i = 2", "a = 5", "b = 9"]
     for index in EDGES:
         lines += [f"m[{index}] = {value}", "a += i", "b += a", "i += 1"]
-    assert_same_everywhere(module_that_runs(lines, name), probe_readings(2))
+    assert_same_everywhere(module_that_runs(lines, name), swept_readings(2))
 
 
 @pytest.mark.parametrize("name", ["_network", "step"])
@@ -101,4 +101,4 @@ def test_constants_of_every_size_in_a_loop_too_long_for_short_branches(name):
     lines = ["a = 0", "for i in range(2):"]
     for index, constant in enumerate(constants):
         lines += [f"    a = i + {constant}", f"    if a > {constant}: m[i + {index}] = a"]
-    assert_same_everywhere(module_that_runs(lines, name), probe_readings(2))
+    assert_same_everywhere(module_that_runs(lines, name), swept_readings(2))

@@ -13,9 +13,9 @@ from host.config.settings import Settings
 from host.deploy.boards import load_board
 from host.deploy.bundle import build_bundle
 from host.deploy.requests import NoAnswer
-from host.deploy.updates.channel import Channel
 from host.deploy.updates.keys import keyed
 from host.deploy.updates.launchers import for_trial
+from host.deploy.updates.orders import Orders
 from host.freeze.compiler import compile_mpy
 from host.sim.bench import Bench
 from host.sim.emulator.board import EmulatedBoard
@@ -59,14 +59,14 @@ class Script:
 
 def signed_orders(key):
     script, data = Script(), random.Random(1).randbytes(900)
-    channel = Channel(script, "hall", lambda _: key)
-    channel._challenge = bytes(32)
+    signer = Orders(script, "hall", lambda _: key)
+    signer._challenge = bytes(32)
     orders = [("describe",), ("hashes", "/firenose/a"), ("read", "board.json"), ("check",)]
     orders += [("write", "/firenose/b/deep/file", number == 0) for number in range(8)]
     orders += [("copy", "/firenose/b/deep/file", "/firenose/b/copy"), ("remove", "/firenose/b/deep/file")]
     for order in orders:
         with suppress(NoAnswer):
-            channel.order(*order, data=data * (order[0] == "write"), secret=True)
+            signer.send(*order, data=data * (order[0] == "write"), secret=True)
     return script.packets
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from device.envelope import seal
 from host.sim import soak
-from host.sim.trace import Event
+from host.sim.trace import TraceEntry
 from tests.system.desk import Run, adding, air, firmware
 
 # Under the floor, so that only a remembered alarm can hold the pin once the smoke has thinned to this.
@@ -116,9 +116,13 @@ def test_the_soak_notices_what_it_looks_for():
     lines = [event for event in Run(air(40)).events if event.kind == "line"]
     lines[20] = lines[20]._replace(time_s=lines[20].time_s + 0.6)
     del lines[10]
-    heap = [Event(0, "line", "", f"heap {50_000 - 500 * step}") for step in range(20)]
-    others = [Event(0, "boot", "power", ""), Event(5, "pin", "alarm", 1), Event(9, "boot", "watchdog", "")]
-    report = soak.Report(40, [soak.Fire(30)], [])
+    heap = [TraceEntry(0, "line", "", f"heap {50_000 - 500 * step}") for step in range(20)]
+    others = [
+        TraceEntry(0, "boot", "power", ""),
+        TraceEntry(5, "pin", "alarm", 1),
+        TraceEntry(9, "boot", "watchdog", ""),
+    ]
+    report = soak.SoakResult(40, [soak.StagedFire(30)], [])
     soak.judge(lines + heap + others, report)
     assert len(report.problems()) == 6
 

@@ -7,7 +7,7 @@ import numpy as np
 from host.data.recording import Recording
 from host.data.scenarios import emissions, sensors
 from host.data.scenarios.dice import Dice, Signal
-from host.data.scenarios.ordinary_day import TVOC_OFFSET, Air, background
+from host.data.scenarios.ordinary_day import TVOC_OFFSET, AirSignals, background
 from host.errors import FirenoseError
 
 KINDS = ("background", "smouldering", "flaming", "cooking", "steam", "dust", "spray", "interference")
@@ -82,15 +82,15 @@ def _check(kind: str, seed: int, duration_s: int, onset_s: float | None) -> None
         raise FirenoseError(f"the onset must lie within the scenario's {duration_s} s")
 
 
-def _mixed(room: Air, added: Air) -> Air:
-    mixed = Air(*(one + other for one, other in zip(room, added, strict=True)))
+def _mixed(room: AirSignals, added: AirSignals) -> AirSignals:
+    mixed = AirSignals(*(one + other for one, other in zip(room, added, strict=True)))
     # Warmer air holds about 5.5 % more water a kelvin, so heat lowers relative humidity.
     return mixed._replace(
         humidity_pct=np.minimum(mixed.humidity_pct * np.exp(-0.055 * added.temperature_c), 100)
     )
 
 
-def _under_floor(dice: Dice, room: Air, added: Air) -> Air:
+def _under_floor(dice: Dice, room: AirSignals, added: AirSignals) -> AirSignals:
     # A soft ceiling keeps the early rise that the fire would have had.
     headroom = np.maximum(dice.between(_UNDER_FLOOR_PM2_5) - room.pm2_5, 1)
     thinned = headroom / (headroom + added.pm2_5)
@@ -109,7 +109,7 @@ def _share_within(signal: Signal, limit: float) -> float:
     return limit / max(signal.max(), limit)
 
 
-def _visible_s(kind: str, room: Air, added: Air) -> float | None:
+def _visible_s(kind: str, room: AirSignals, added: AirSignals) -> float | None:
     """Gas or damp alone never shows a fire, since spray and steam give the same."""
     clear = (added.pm2_5 > 50 + room.pm2_5) | (added.temperature_c > 4)
     if kind not in FIRES:

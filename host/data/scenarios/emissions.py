@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from host.data.scenarios.dice import Dice, Range, Signal, lagged, pulse
-from host.data.scenarios.ordinary_day import Air
+from host.data.scenarios.ordinary_day import AirSignals
 
 NONE = (0.0, 0.0)
 
@@ -135,8 +135,8 @@ RECIPES = {
 }
 
 
-class Event(NamedTuple):
-    added: Air
+class Emission(NamedTuple):
+    added: AirSignals
     smoke: Signal  # the particles' course, from 0 to about 1
     end_s: float
 
@@ -145,7 +145,7 @@ def choose_recipe(dice: Dice, kind: str) -> Recipe:
     return CLEAN_FLAME if kind == "flaming" and dice.chance(0.3) else RECIPES[kind]
 
 
-def event(dice: Dice, recipe: Recipe, onset_s: int) -> Event:
+def event(dice: Dice, recipe: Recipe, onset_s: int) -> Emission:
     since_s = dice.time_s - onset_s
     left_s = len(since_s) - onset_s
     # However short the scenario, the event reaches its peak within it.
@@ -158,7 +158,7 @@ def event(dice: Dice, recipe: Recipe, onset_s: int) -> Event:
     smoke = pulse(since_s - min(dice.size(recipe.particle_delay_s), 0.5 * left_s), *shape) * flutter
     particles = dice.size(recipe.pm2_5) * smoke
     coarse_share = dice.between(recipe.coarse_share)
-    added = Air(
+    added = AirSignals(
         lagged(dice.size(recipe.heat_k) * course, 15),
         dice.size(recipe.humidity_pct) * np.sqrt(course * flutter),
         dice.size(recipe.tvoc_ppb) * course * flutter,
@@ -166,4 +166,4 @@ def event(dice: Dice, recipe: Recipe, onset_s: int) -> Event:
         particles * (1 - coarse_share),
         particles * coarse_share,
     )
-    return Event(added, smoke, min(onset_s + lasts_s, len(since_s) - 1))
+    return Emission(added, smoke, min(onset_s + lasts_s, len(since_s) - 1))

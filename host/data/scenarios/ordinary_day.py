@@ -10,7 +10,7 @@ from host.data.scenarios.dice import Dice, Signal
 TVOC_OFFSET = 100
 
 
-class Air(NamedTuple):
+class AirSignals(NamedTuple):
     temperature_c: Signal
     humidity_pct: Signal
     tvoc_ppb: Signal
@@ -23,7 +23,7 @@ class Air(NamedTuple):
         return self.fine + self.coarse
 
 
-def background(dice: Dice) -> Air:
+def background(dice: Dice) -> AirSignals:
     # Blattmann's quiet room spans 11 to 27 °C, and warms by 10 K in its first hour. IIITH's reaches 32 °C.
     drift = dice.wander(dice.size((0.1, 3)), 2400) + dice.wander(dice.size((0.02, 0.4)), 200)
     # 37 to 73 %RH across TU Graz, Nazir, IIITH and Blattmann.
@@ -32,7 +32,9 @@ def background(dice: Dice) -> Air:
     particles = _particles(dice)
     coarse_share = dice.between((0, 0.5)) ** 2
     temperature = dice.between((12, 32)) + drift
-    return Air(temperature, humidity, tvoc, eco2, particles * (1 - coarse_share), particles * coarse_share)
+    return AirSignals(
+        temperature, humidity, tvoc, eco2, particles * (1 - coarse_share), particles * coarse_share
+    )
 
 
 def _gases(dice: Dice) -> tuple[Signal, Signal]:

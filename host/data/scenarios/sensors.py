@@ -5,7 +5,7 @@ import numpy as np
 from host.catalog.channels import CHANNELS
 from host.data.scenarios.dice import Dice, Signal, lagged
 from host.data.scenarios.emissions import Recipe
-from host.data.scenarios.ordinary_day import Air
+from host.data.scenarios.ordinary_day import AirSignals
 
 Channels = dict[str, Signal]
 
@@ -36,11 +36,11 @@ _GLITCHES = {
 }
 
 
-def node_channels(dice: Dice, air: Air) -> Channels:
+def node_channels(dice: Dice, air: AirSignals) -> Channels:
     return _climate(dice, air) | _gases(dice, air) | _particles(dice, air)
 
 
-def _climate(dice: Dice, air: Air) -> Channels:
+def _climate(dice: Dice, air: AirSignals) -> Channels:
     # Blattmann's logger switched the SHT31's heater every 30 s: a ripple of 2.7 K and 6.6 %RH.
     heater = lagged((dice.time_s + dice.between((0, 60))) % 60 // 30 - 0.5, 5) * dice.chance(0.15)
     # SHT31 datasheet: humidity responds in 8 s, and temperature in over 2 s, as the enclosure allows.
@@ -52,7 +52,7 @@ def _climate(dice: Dice, air: Air) -> Channels:
     }
 
 
-def _gases(dice: Dice, air: Air) -> Channels:
+def _gases(dice: Dice, air: AirSignals) -> Channels:
     lag_s = dice.size((2, 8))  # Blattmann A: eCO2 rises and falls within 10 s
     tvoc, eco2 = lagged(air.tvoc_ppb, lag_s), lagged(air.eco2_ppm, lag_s)
     # TU Graz: the raw ethanol signal falls by 1,100 counts between 0 and 2,270 ppb.
@@ -67,7 +67,7 @@ def _gases(dice: Dice, air: Air) -> Channels:
     }
 
 
-def _particles(dice: Dice, air: Air) -> Channels:
+def _particles(dice: Dice, air: AirSignals) -> Channels:
     lag_s = dice.size((1, 4))  # PMS5003 datasheet: a full response within 10 s
     flicker = np.exp(dice.wander(dice.size((0.005, 0.05)), 6) + dice.noise(0.008))
     fine, coarse = lagged(air.fine, lag_s) * flicker, lagged(air.coarse, lag_s) * flicker

@@ -1,4 +1,4 @@
-"""Runs a model from a slot that is not live yet, for host.deploy.model_check."""
+"""Runs a model from a bank that is not live yet, for host.deploy.model_check."""
 
 import sys
 
@@ -7,11 +7,11 @@ if TYPE_CHECKING:
     from host.deploy.remote.lease import feed
 
 
-def use_slot(slot: str) -> None:
+def use_bank(bank: str) -> None:
     for name in list(sys.modules):  # the old firmware's, if the board could not be given a soft reset
         if name.startswith("device") or name.endswith("_model"):
             del sys.modules[name]
-    sys.path.insert(0, slot)
+    sys.path.insert(0, bank)
     __import__("device.node")  # now, so that a fault of the firmware is not taken for a model's
 
 

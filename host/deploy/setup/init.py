@@ -8,19 +8,19 @@ from host.config.fleet import load_fleet
 from host.config.settings import Settings
 from host.deploy.delivery import REBOOT_S
 from host.deploy.drive import find_drive
-from host.deploy.finding import find_parts
 from host.deploy.flash import flash
 from host.deploy.part_set import choose_parts
 from host.deploy.parts_report import describe_parts
-from host.deploy.plan import KEEP_MODEL, Options, kept_model
+from host.deploy.plan import KEEP_MODEL, FlashOptions, kept_model
 from host.deploy.ports import Port
 from host.deploy.recall import Remembered, recall
 from host.deploy.session import hold
 from host.deploy.setup.enrol import Enrolled, enrol
 from host.deploy.setup.questions import Answers
-from host.deploy.setup.runtime import Source, consent_question, install_runtime, look_at
-from host.deploy.setup.self_test import sound_self_test
+from host.deploy.setup.runtime import ImageOrigin, consent_question, install_runtime, look_at
+from host.deploy.setup.sounding import sound_self_test
 from host.deploy.stores import DriveStore
+from host.deploy.survey import find_parts
 from host.errors import FirenoseError
 from host.graph.model import Model
 from host.graph.store import save_model
@@ -28,10 +28,10 @@ from host.graph.store import save_model
 _CHIP_ID = "import binascii, machine; print(binascii.hexlify(machine.unique_id()).decode())"
 
 
-def init(answers: Answers, source: Source, path: Path, device: str | None, drive: Path | None) -> None:
+def init(answers: Answers, source: ImageOrigin, path: Path, device: str | None, drive: Path | None) -> None:
     """Install MicroPython if need be, add the node to the fleet file at `path`, flash it and test it."""
     fleet = load_fleet(path) if path.exists() else None
-    Options(profile=answers.profile, model=answers.model).check(fleet)
+    FlashOptions(profile=answers.profile, model=answers.model).check(fleet)
     known = fleet.find(answers.name) if fleet and answers.name else None
     board_name, board = answers.ask_board(known.board if known else fleet.shared_board if fleet else None)
     answers = answers._replace(board=board_name)
@@ -39,7 +39,7 @@ def init(answers: Answers, source: Source, path: Path, device: str | None, drive
         raise FirenoseError(f"MQTT needs Wi-Fi and MicroPython, which {board.name} lacks: leave --wifi out")
     port: Port | None
     if board.runtime == "circuitpython":
-        if source != Source():
+        if source != ImageOrigin():
             raise FirenoseError(f"{board.name} runs CircuitPython: install that by hand (docs/hardware.md)")
         place = device or (str(drive) if drive else None)
         folder, port = find_drive(place)
@@ -57,7 +57,7 @@ def init(answers: Answers, source: Source, path: Path, device: str | None, drive
 
 
 def _prepare_micropython(
-    answers: Answers, source: Source, board: Board, path: Path, device: str | None, drive: Path | None
+    answers: Answers, source: ImageOrigin, board: Board, path: Path, device: str | None, drive: Path | None
 ) -> tuple[Port, Enrolled, str | None]:
     """The port at which MicroPython answers, the node as it was enrolled, and the model to flash."""
     plugged = look_at(board, device, drive)

@@ -24,7 +24,7 @@ _BOOTSEL = "hold the Pico's BOOTSEL button while you plug it in, and run `fireno
 Found = TypeVar("Found")
 
 
-class Source(NamedTuple):
+class ImageOrigin(NamedTuple):
     """Where MicroPython comes from."""
 
     firmware: Path | None = None
@@ -46,7 +46,7 @@ class Plugged(NamedTuple):
     found: Probe | None = None  # None: no Python answers
     remembered: Remembered = Remembered()
 
-    def needs_runtime(self, source: Source) -> bool:
+    def needs_runtime(self, source: ImageOrigin) -> bool:
         if not self.found or source.firmware or source.reinstall:
             return True
         return self.found.runtime != "micropython" or self.found.version < OLDEST["micropython"]

@@ -1,4 +1,4 @@
-"""Builds a node's next firmware as `flash` would, from what its slot says in place of a look at the board."""
+"""Builds a node's next firmware as `flash` would, from what its bank says in place of a look at the board."""
 
 import json
 import re
@@ -42,7 +42,7 @@ def refuse_older(remembered: Remembered) -> None:
 
 
 def rebuild(plan: Plan, entry: NodeEntry, remembered: Remembered, record: bytes | None) -> Bundle:
-    """`record` is the live slot's BUILD_FILE."""
+    """`record` is the live bank's BUILD_FILE."""
     try:
         values = json.loads(record or b"")
         target, backend, old = Target(**values["target"]), values["backend"], PartSet(**values["parts"])

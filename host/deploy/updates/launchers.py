@@ -1,6 +1,6 @@
 """The files that give new firmware one start, and lead back to the old firmware unless it is kept.
 
-They wait in the spare slot, and each takes its turn as /main.py by one rename: `trial.py` at the switch,
+They wait in the spare bank, and each takes its turn as /main.py by one rename: `trial.py` at the switch,
 `back.py` as the first act of the trial, and then `kept.py` if the trial is passed or `old.py` if it is not.
 """
 
@@ -8,14 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from host.deploy.bundle import Bundle
-from host.deploy.install import spare_slot
+from host.deploy.install import spare_bank
 from host.deploy.layout import LAUNCHERS, SETTINGS_FILE, start_files
 from host.deploy.remote import guard
 
 _GUARD_FILE = "guard.py"
-LEFTOVERS = (_GUARD_FILE, SETTINGS_FILE, "old.py")  # in a slot, after a cut just as it was kept
+LEFTOVERS = (_GUARD_FILE, SETTINGS_FILE, "old.py")  # in a bank, after a cut just as it was kept
 
-# `live_slot` looks for a slot in double quotes, and must find the old one here.
+# `live_bank` looks for a bank in double quotes, and must find the old one here.
 _TRIAL = """\
 # Starts Firenose on trial. Written by `firenose update`.
 import os
@@ -55,14 +55,14 @@ run()
 """
 
 
-def launcher(slot: str) -> bytes:
+def launcher(bank: str) -> bytes:
     """The ordinary one."""
-    return start_files("micropython", slot)[LAUNCHERS["micropython"]]
+    return start_files("micropython", bank)[LAUNCHERS["micropython"]]
 
 
 def for_trial(bundle: Bundle, live: str, has_watchdog: bool) -> Bundle:
-    """All that the spare slot is to hold at the switch."""
-    spare = spare_slot(live)
+    """All that the spare bank is to hold at the switch."""
+    spare = spare_bank(live)
     files = {
         SETTINGS_FILE: bundle.settings,
         _GUARD_FILE: Path(guard.__file__).read_bytes(),

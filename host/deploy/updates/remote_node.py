@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 
 from host.deploy.layout import LAUNCHERS, SETTINGS_FILE
 from host.deploy.requests import NoAnswer, Refused
-from host.deploy.updates.channel import ANSWER_S, Channel
 from host.deploy.updates.launchers import launcher
+from host.deploy.updates.orders import ANSWER_S, Orders
 from host.errors import FirenoseError
 
 Result = TypeVar("Result")
@@ -31,11 +31,11 @@ class NotReady(FirenoseError):
 
 
 class State(NamedTuple):
-    slot: str
+    bank: str
     version: list[int]  # MicroPython's
     launcher_hash: str
     settings_hash: str
-    is_staged: bool  # the spare slot holds a trial that has not begun
+    is_staged: bool  # the spare bank holds a trial that has not begun
     is_on_trial: bool
     time_s: int
     faults: list[list[str]]
@@ -45,8 +45,8 @@ class State(NamedTuple):
 class RemoteNode:
     """`state` is as of the last `describe`. `say` shows progress."""
 
-    def __init__(self, channel: Channel, say: Callable[[str], None]) -> None:
-        self.channel, self.say = channel, say
+    def __init__(self, orders: Orders, say: Callable[[str], None]) -> None:
+        self.orders, self.say = orders, say
         self.state: State
         self._has_answered = False
         self._live_hashes: dict[str, dict[str, str]] = {}
@@ -57,7 +57,7 @@ class RemoteNode:
         told = ""
         while True:
             try:
-                self.channel.greet()
+                self.orders.greet()
                 self.describe()
                 self._has_answered, mismatches = True, 0
                 return work()
@@ -67,7 +67,7 @@ class RemoteNode:
                 self._has_answered = True
                 mismatches += refusal.reason == "bad signature"
                 trouble, waited_s = self._trouble(refusal, mismatches), waited_s + _BUSY_PAUSE_S
-                self.channel.pause(_BUSY_PAUSE_S)
+                self.orders.pause(_BUSY_PAUSE_S)
             if waited_s >= (_PATIENCE_S if self._has_answered else _FIRST_CONTACT_S):
                 raise NotReady(f"it {trouble}: check it with `firenose monitor --mqtt`, and update again")
             if trouble != told:
@@ -75,40 +75,40 @@ class RemoteNode:
                 told = trouble
 
     def describe(self) -> State:
-        values = json.loads(self.channel.order("describe"))
+        values = json.loads(self.orders.send("describe"))
         self.state = State(*(values[name] for name in State._fields))
         return self.state
 
     def restart(self) -> None:
         """A node that obeys does not answer."""
         with suppress(NoAnswer):
-            self.channel.order("restart", wait_s=_RESTART_S)
+            self.orders.send("restart", wait_s=_RESTART_S)
 
     def hashes(self, folder: str) -> dict[str, str]:
-        if folder in self._live_hashes and folder == self.state.slot:
+        if folder in self._live_hashes and folder == self.state.bank:
             return self._live_hashes[folder]
-        lines = self.channel.order("hashes", folder).decode().splitlines()
+        lines = self.orders.send("hashes", folder).decode().splitlines()
         found = {name: digest for digest, _, name in (line.partition(" ") for line in lines)}
-        self._live_hashes = {folder: found} if folder == self.state.slot else self._live_hashes
+        self._live_hashes = {folder: found} if folder == self.state.bank else self._live_hashes
         return found
 
     def read(self, path: str) -> bytes | None:
-        """Only the live slot's own files are sent, and never settings."""
+        """Only the live bank's own files are sent, and never settings."""
         if path == LAUNCHERS["micropython"]:
-            return launcher(self.state.slot)
+            return launcher(self.state.bank)
         name = PurePosixPath(path).name
-        return None if name == SETTINGS_FILE else self.channel.order("read", name) or None
+        return None if name == SETTINGS_FILE else self.orders.send("read", name) or None
 
     def write(self, path: str, content: bytes) -> None:
-        size, secret = self.channel.room("write", path, False), PurePosixPath(path).name == SETTINGS_FILE
+        size, secret = self.orders.room("write", path, False), PurePosixPath(path).name == SETTINGS_FILE
         for start in range(0, len(content) or 1, size):
-            self.channel.order("write", path, start == 0, data=content[start : start + size], secret=secret)
+            self.orders.send("write", path, start == 0, data=content[start : start + size], secret=secret)
 
     def copy(self, source: str, path: str) -> None:
-        self.channel.order("copy", source, path)
+        self.orders.send("copy", source, path)
 
     def remove(self, path: str) -> None:
-        self.channel.order("remove", path)
+        self.orders.send("remove", path)
 
     def rename(self, pairs: list[tuple[str, str]]) -> None:
         raise FirenoseError("over a broker, only a trial may replace a node's launcher or settings")

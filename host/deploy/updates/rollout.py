@@ -9,14 +9,14 @@ from host.deploy.broker import Broker
 from host.deploy.bundle import Bundle
 from host.deploy.install import clear_spare, place
 from host.deploy.layout import BUILD_FILE
-from host.deploy.plan import Options, make_plan
+from host.deploy.plan import FlashOptions, make_plan
 from host.deploy.recall import recall
 from host.deploy.requests import Refused
 from host.deploy.stores import sha256
 from host.deploy.updates.building import rebuild, refuse_older
-from host.deploy.updates.channel import Channel
 from host.deploy.updates.keys import keyed, node_key, read_owner_key
 from host.deploy.updates.launchers import LEFTOVERS, for_trial, launcher
+from host.deploy.updates.orders import Orders
 from host.deploy.updates.remote_node import NotReady, RemoteNode
 from host.deploy.updates.trial import judge, went_back
 from host.errors import FirenoseError
@@ -43,14 +43,14 @@ def choose_nodes(fleet: Fleet, names: Sequence[str]) -> dict[str, NodeEntry]:
     return chosen
 
 
-def update(broker: Broker, fleet: Fleet, nodes: dict[str, NodeEntry], options: Options) -> None:
+def update(broker: Broker, fleet: Fleet, nodes: dict[str, NodeEntry], options: FlashOptions) -> None:
     """A node that is silent or busy is passed over, and named at the end."""
     owner_key, missed = read_owner_key(fleet.path), []
     for number, (mqtt_id, entry) in enumerate(nodes.items(), 1):
         name = entry.settings.name or mqtt_id
         say = partial(print, f"{name}:", flush=True)
         say(f"node {number} of {len(nodes)}.")
-        node = RemoteNode(Channel(broker, mqtt_id, partial(node_key, owner_key, entry.settings)), say)
+        node = RemoteNode(Orders(broker, mqtt_id, partial(node_key, owner_key, entry.settings)), say)
         try:
             own_options = options._replace(node=entry.settings.name, is_for_several=len(nodes) > 1)
             _update_node(node, fleet, entry, own_options, owner_key)
@@ -74,7 +74,7 @@ def _updatable(entry: NodeEntry) -> NodeEntry:
 
 
 def _update_node(
-    node: RemoteNode, fleet: Fleet, entry: NodeEntry, options: Options, owner_key: bytes
+    node: RemoteNode, fleet: Fleet, entry: NodeEntry, options: FlashOptions, owner_key: bytes
 ) -> None:
     node.patiently(lambda: None)
     if node.state.is_on_trial:
@@ -85,43 +85,45 @@ def _update_node(
         node.say("up to date.")
         return
     before = node.state
-    if before.launcher_hash != sha256(launcher(before.slot)):
+    if before.launcher_hash != sha256(launcher(before.bank)):
         raise FirenoseError("its main.py has been edited, and an update would lose that: flash it over USB")
-    _switch(node, for_trial(bundle, before.slot, entry.settings.watchdog))
-    if node.state.slot == before.slot:
+    _switch(node, for_trial(bundle, before.bank, entry.settings.watchdog))
+    if node.state.bank == before.bank:
         raise went_back("the new firmware crashed, or did not reach the broker")
     node.say("on trial, until each model has scored.")
     judge(node, before.faults)
     node.say("updated.")
 
 
-def _build(node: RemoteNode, fleet: Fleet, entry: NodeEntry, options: Options, owner_key: bytes) -> Bundle:
+def _build(
+    node: RemoteNode, fleet: Fleet, entry: NodeEntry, options: FlashOptions, owner_key: bytes
+) -> Bundle:
     remembered, record = node.patiently(lambda: (recall(node, "micropython"), node.read(BUILD_FILE)))
     refuse_older(remembered)
     plan = make_plan(options, fleet, remembered)
     plan.settings.links.check_version(tuple(node.state.version))
     for note in plan.notes:
         node.say(note)
-    plan = plan._replace(settings=keyed(plan.settings, owner_key, node.channel.salt))
+    plan = plan._replace(settings=keyed(plan.settings, owner_key, node.orders.salt))
     return rebuild(plan, entry, remembered, record)
 
 
 def _is_current(node: RemoteNode, bundle: Bundle) -> bool:
-    running = {name: sha for name, sha in node.hashes(node.state.slot).items() if name not in LEFTOVERS}
+    running = {name: sha for name, sha in node.hashes(node.state.bank).items() if name not in LEFTOVERS}
     wanted = {name: sha256(content) for name, content in bundle.files.items()}
     return (running, node.state.settings_hash) == (wanted, sha256(bundle.settings))
 
 
 def _switch(node: RemoteNode, staged: Bundle) -> None:
-    """Return once the node has been heard from after its restart, in whichever slot."""
-    live, is_ordered = node.state.slot, False
+    """Return once the node has been heard from after its restart, in whichever bank."""
+    live, is_ordered = node.state.bank, False
 
     def attempt() -> bool:
         nonlocal is_ordered
-        if node.state.slot != live or (is_ordered and not node.state.is_staged):
+        if node.state.bank != live or (is_ordered and not node.state.is_staged):
             return True
         is_ordered = False
-        node.say("filling its spare slot, while it goes on detecting.")
+        node.say("filling its spare bank, while it goes on detecting.")
         _, sent = place(node, staged, live)
         sent_kb = sum(len(staged.files[name]) for name in sent) // 1000
         node.say(f"sent {len(sent)} files, {sent_kb} kB; restarting.")

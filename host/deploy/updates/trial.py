@@ -14,7 +14,7 @@ _NOT_THE_FIRMWARES = ("mqtt", "lorawan", "battery", "button", "interconnect")
 
 def judge(node: RemoteNode, faults_before: Collection[list[str]] | None) -> None:
     """Return once the firmware has been kept. Without `faults_before`, sensors' faults are excused."""
-    slot = node.state.slot
+    bank = node.state.bank
     failure = ""
 
     def watch() -> None:
@@ -25,12 +25,12 @@ def judge(node: RemoteNode, faults_before: Collection[list[str]] | None) -> None
         if failure:
             node.restart()
         else:
-            node.channel.order("keep")
+            node.orders.send("keep")
 
     while node.state.is_on_trial:
         node.patiently(watch)
         node.patiently(lambda: None)
-    if node.state.slot != slot:
+    if node.state.bank != bank:
         raise went_back(failure or "it restarted, or lost the broker, during its trial")
 
 
@@ -40,11 +40,11 @@ def went_back(cause: str) -> FirenoseError:
 
 def _failure(node: RemoteNode, faults_before: Collection[list[str]] | None) -> str:
     """A model computes little until its windows are full, so each must have scored before it is trusted."""
-    if wrong := node.channel.order("check").decode().strip():
+    if wrong := node.orders.send("check").decode().strip():
         return f"{wrong} gave wrong scores for its known input"
     began_s = node.describe().time_s
     while True:
-        node.channel.pause(_LOOK_EVERY_S)
+        node.orders.pause(_LOOK_EVERY_S)
         state = node.describe()
         if state.time_s < began_s + _STEADY_S:
             continue

@@ -26,7 +26,7 @@ PPB_PER_UNIT = (300, 100, 1000)
 Unseen = Mapping[str, Classifier]  # for each group of recordings, a classifier that did not train on it
 
 
-class Rule(NamedTuple):
+class SmokeRule(NamedTuple):
     """It is a fire if PM2.5 stays this high for this long."""
 
     pm2_5: int
@@ -39,7 +39,7 @@ class Rule(NamedTuple):
         return rows * period_s(recording.time_s) >= self.for_s
 
 
-RULES = [Rule(*pair) for pair in product((20, 30, 50, 100, 150), (30, 60, 180, 300))]
+RULES = [SmokeRule(*pair) for pair in product((20, 30, 50, 100, 150), (30, 60, 180, 300))]
 
 
 def train_folds(seed: int, steps: int | None = None) -> Unseen:

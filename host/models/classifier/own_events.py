@@ -36,7 +36,7 @@ LEAST_MOVE_STEPS = 50  # so that the start of an event is several steps
 _NO_CLASS = -1
 
 
-class Log(NamedTuple):
+class LabelledRecording(NamedTuple):
     recording: Recording
     group: str
     classes: NDArray[np.int64]  # one a row
@@ -53,10 +53,10 @@ def own_events(
     return events, features
 
 
-def _read(job: Job, by_building: bool) -> list[Log]:
+def _read(job: Job, by_building: bool) -> list[LabelledRecording]:
     places = [[path] for path in job.data] if by_building else [list(job.data)]
     logs = [
-        Log(recording, str(paths[0]) if by_building else recording.name, _classes(recording))
+        LabelledRecording(recording, str(paths[0]) if by_building else recording.name, _classes(recording))
         for paths in places
         for recording in read_recordings(paths, job.columns, note)
         if recording.name not in job.leave_out
@@ -77,7 +77,7 @@ def _classes(recording: Recording) -> NDArray[np.int64]:
     return np.array([CLASSES.index(word) if word in CLASSES else _NO_CLASS for word in words])[rows]
 
 
-def _features(logs: Sequence[Log], inputs: Inputs | None) -> tuple[Feature, ...]:
+def _features(logs: Sequence[LabelledRecording], inputs: Inputs | None) -> tuple[Feature, ...]:
     """Only channels that every class has: any other would give the class away by being there."""
     by_class: dict[int, set[str]] = {}
     for log in logs:
@@ -94,7 +94,7 @@ def _features(logs: Sequence[Log], inputs: Inputs | None) -> tuple[Feature, ...]
     return tuple(feature for feature in features if feature.level.channel in shared)
 
 
-def _notable(logs: Sequence[Log], channel: str) -> float:
+def _notable(logs: Sequence[LabelledRecording], channel: str) -> float:
     """Panels differ in their units, and in which way smoke moves a reading."""
     moves = []
     for log in logs:
@@ -112,7 +112,7 @@ def _notable(logs: Sequence[Log], channel: str) -> float:
     return move * NOTABLE_SHARE or 1.0
 
 
-def _events(log: Log, features: Sequence[Feature]) -> list[LabelledEvent]:
+def _events(log: LabelledRecording, features: Sequence[Feature]) -> list[LabelledEvent]:
     found = trace(features, log.recording)
     rows = latest_rows(log.recording, np.arange(len(found.values)) * PERIOD_S)
     return [

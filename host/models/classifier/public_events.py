@@ -12,7 +12,7 @@ from host.models.classifier.examples import LabelledEvent
 from host.models.classifier.inputs import CLASSES, PERIOD_S, Inputs, default_features
 from host.models.classifier.other_nodes import on_another_node
 from host.models.classifier.verdict import NAMING_TICKS
-from host.models.classifier.windows import Ticks, Trace, trace
+from host.models.classifier.windows import FeatureRows, Ticks, trace
 
 TRAINING_SCENARIOS = {"node": 250, "panel": 100}  # of each class
 TEST_SCENARIOS = 40
@@ -55,14 +55,14 @@ def nist_events() -> list[LabelledEvent]:
     return events
 
 
-def _phases(entry: public.PublicRecording, found: Trace) -> Iterator[tuple[str, Ticks]]:
+def _phases(entry: public.PublicRecording, found: FeatureRows) -> Iterator[tuple[str, Ticks]]:
     flame_s = 0 if entry.kind == "flaming" else entry.flame_s or np.inf
     # Flames reach the detectors up to a few rows before they have warmed the ceiling.
     yield entry.kind, _event_ticks(found, 0, flame_s - 3 * NIST_PERIOD_S)
     yield "flaming", _event_ticks(found, flame_s, np.inf)[:NAMING_TICKS]
 
 
-def _event_ticks(found: Trace, start_s: float, stop_s: float) -> Ticks:
+def _event_ticks(found: FeatureRows, start_s: float, stop_s: float) -> Ticks:
     ticks = np.concatenate([np.zeros(0, np.int64), *found.events()])
     return ticks[(start_s <= ticks * PERIOD_S) & (ticks * PERIOD_S < stop_s)]
 

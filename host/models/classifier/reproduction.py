@@ -20,7 +20,7 @@ from host.models.classifier.inputs import CLASSES, NODE_FEATURES, TICKS, default
 from host.models.classifier.layers import blank_network, fold_batch_norms
 from host.models.classifier.public_events import nist_events, simulated_events
 from host.models.classifier.real_events import real_events
-from host.models.classifier.scoring import Outcome, Predictor, judge, summary
+from host.models.classifier.scoring import Predictor, ScoredEvent, judge, summary
 from host.models.classifier.training import train_classifier
 from host.models.classifier.verdict import probabilities
 from host.models.classifier.windows import Windows
@@ -55,7 +55,7 @@ def nist_table(methods: Sequence[str], seed: int, steps: int | None = None) -> I
     events = nist_events()
     for method in methods:
         folds = split_tests(events, None if method in (*BASELINES, "shallow") else LARGE_NETWORK_FOLDS)
-        outcomes: dict[str, list[Outcome]] = {"yes": [], "no": []}
+        outcomes: dict[str, list[ScoredEvent]] = {"yes": [], "no": []}
         for number, fold in enumerate(folds, 1):
             print(f"NIST, {method}: fold {number} of {len(folds)}", file=sys.stderr)
             training = [event for event in events if event.group not in fold]

@@ -16,22 +16,24 @@ from host.models.classifier.windows import Windows
 Predictor = Callable[[Windows], Floats]
 
 
-class Outcome(NamedTuple):
+class ScoredEvent(NamedTuple):
     label: int
     named: int  # as `firenose classify` would name the event
     window_calls: NDArray[np.int64]
 
 
-def judge(predict: Predictor, events: Iterable[LabelledEvent], features: Sequence[Feature]) -> list[Outcome]:
+def judge(
+    predict: Predictor, events: Iterable[LabelledEvent], features: Sequence[Feature]
+) -> list[ScoredEvent]:
     outcomes = []
     for event in events:
         chances = predict(event.windows)
         named, _ = name_event(chances, smoke_rises(event.windows[:, -1], features))
-        outcomes.append(Outcome(event.label, named, chances.argmax(axis=1)))
+        outcomes.append(ScoredEvent(event.label, named, chances.argmax(axis=1)))
     return outcomes
 
 
-def summary(outcomes: Sequence[Outcome]) -> dict[str, str | float]:
+def summary(outcomes: Sequence[ScoredEvent]) -> dict[str, str | float]:
     """Events named rightly for each class, the two errors that matter, and recall averaged over classes."""
     labels = sorted({outcome.label for outcome in outcomes})
     by_class = {label: [outcome for outcome in outcomes if outcome.label == label] for label in labels}

@@ -18,7 +18,7 @@ from host.models.classifier.hosted import NETWORKS, HostModel
 from host.models.classifier.inputs import CLASSES, inputs_for
 from host.models.classifier.layers import BATCH_AXIS, State, blank_network, fold_batch_norms
 from host.models.classifier.verdict import Classifier
-from host.models.loop import Plan, fit_with_state
+from host.models.loop import TrainingPlan, fit_with_state
 
 EXAMPLES = 40_000
 NODE_STEPS = 10_000  # for the shallow network, as a node has many more sets of channels than a panel
@@ -27,9 +27,9 @@ LABEL_SMOOTHING = 0.05
 COOKING_COST = {"node": 0.5, "panel": 1.0}
 # The large networks keep the published Adam at 0.001, cosine schedule and batches of 64.
 PLANS = {
-    "shallow": Plan(3000, learning_rate=0.01, weight_decay=0.05, steps_a_round=100),
-    "mobilenet": Plan(1000, steps_a_round=10),
-    "resnet": Plan(1000, steps_a_round=10),
+    "shallow": TrainingPlan(3000, learning_rate=0.01, weight_decay=0.05, steps_a_round=100),
+    "mobilenet": TrainingPlan(1000, steps_a_round=10),
+    "resnet": TrainingPlan(1000, steps_a_round=10),
 }
 
 
@@ -51,7 +51,7 @@ def train_classifier(
 
 
 def fit_network(
-    architecture: str, examples: Examples, plan: Plan, seed: int, cooking_cost: float = 1
+    architecture: str, examples: Examples, plan: TrainingPlan, seed: int, cooking_cost: float = 1
 ) -> eqx.Module:
     """The trained network, with its batch norms folded into its convolutions."""
     network, state = blank_network(NETWORKS[architecture], examples.windows.shape[-1], seed)

@@ -22,7 +22,7 @@ MIN_EVENT_S = 15  # longer than one wild row of a 10 s log
 _MOST_CLIPPED_SHARE = 0.1
 
 
-class Trace(NamedTuple):
+class FeatureRows(NamedTuple):
     """A recording's features, one row a tick."""
 
     values: NDArray[np.float32]
@@ -43,7 +43,7 @@ class Trace(NamedTuple):
         return self.values[np.maximum(ticks, first)]
 
 
-def trace(features: Sequence[Feature], recording: Recording) -> Trace:
+def trace(features: Sequence[Feature], recording: Recording) -> FeatureRows:
     """Baselines stand still in an event, as a board's do. Free-running ones decide what is an event."""
     _require_range(recording, channels_of(features))
     signs = event_signs(features)
@@ -61,7 +61,7 @@ def trace(features: Sequence[Feature], recording: Recording) -> Trace:
         scaled = values[ticks].astype(np.float32) / (1 << FEATURE_BITS)
         parts.append((scaled, present[ticks], lately[ticks]))
         start, last_notable = seconds[-1] + 1, latest[-1]
-    return Trace(*map(np.concatenate, zip(*parts, strict=True)))
+    return FeatureRows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _require_range(recording: Recording, names: Sequence[str]) -> None:

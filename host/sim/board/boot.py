@@ -7,8 +7,8 @@ import sys
 import vfs
 
 from . import heap, machine, power, timeline, tracer, vselect, vtime, wiring
-from .clock import NEVER, Job, clock
-from .console import Port, System
+from .clock import NEVER, Scheduled, clock
+from .console import ConsolePort, System
 from .fitting import fit_parts
 from .gpio import pads
 from .storage import Storage
@@ -40,7 +40,7 @@ def boot(config_path: str, scope: "dict[str, object]") -> None:
     timeline.watch("board", _disturb)
     pacer = _pacer(terminal) if terminal else None
     radio = _radio_modules() if config["wifi"] and sys.platform != "webassembly" else {}
-    storage, port = _mount(config), Port(bool(terminal))
+    storage, port = _mount(config), ConsolePort(bool(terminal))
     if not terminal:
         _stop_at(config["over_at_us"])
     system = _replace_modules(System(port, config["family"], config["machine"]))
@@ -85,7 +85,7 @@ def _stop_at(over_us: int) -> None:
     """Apart from the timeline, so that a board that resets again and again still gets there."""
     if clock.now_us >= over_us:
         power.end("over")
-    Job(lambda: power.end("over")).start(over_us)
+    Scheduled(lambda: power.end("over")).start(over_us)
 
 
 def _pacer(terminal: "dict[str, Any]") -> "Any":

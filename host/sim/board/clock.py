@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 NEVER = 1 << 60
 
 
-class Job:
+class Scheduled:
     """Something that happens at a set time. Its action may start it again."""
 
     def __init__(self, action: "Callable[[], None]") -> None:
@@ -29,7 +29,7 @@ class Clock:
     def __init__(self) -> None:
         self.now_us = 0
         self.origin_us = 0  # when the recording started
-        self.jobs: list[Job] = []
+        self.jobs: list[Scheduled] = []
         self.next_due_us = NEVER
         self._in_job = False
 
@@ -63,7 +63,7 @@ class Clock:
             job.due_us = NEVER
             job.action()
 
-    def _earliest(self) -> "Job | None":
+    def _earliest(self) -> "Scheduled | None":
         earliest = None
         for job in self.jobs:  # min() with a key would allocate, which a locked heap forbids
             if earliest is None or job.due_us < earliest.due_us:

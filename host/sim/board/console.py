@@ -24,7 +24,7 @@ _WRITE_TIMEOUT_US = 500_000
 _real_print = print
 
 
-class Port:
+class ConsolePort:
     """Sends bytes to the pty or, on a headless board, reports each line as an event."""
 
     def __init__(self, has_pty: bool) -> None:
@@ -65,7 +65,7 @@ class Port:
 
 
 class Output(io.IOBase):
-    def __init__(self, port: Port, is_text: bool) -> None:
+    def __init__(self, port: ConsolePort, is_text: bool) -> None:
         self._port, self._is_text = port, is_text
         if is_text:
             self.buffer = Output(port, False)
@@ -87,7 +87,7 @@ class Output(io.IOBase):
 class System:
     """Stands in for `sys`, whose attributes cannot be assigned."""
 
-    def __init__(self, port: Port, platform: str, machine: str) -> None:
+    def __init__(self, port: ConsolePort, platform: str, machine: str) -> None:
         self.stdout = self.stderr = Output(port, True)
         self.platform = platform
         real = sys.implementation

@@ -8,7 +8,7 @@ import time
 import ffi
 
 from . import power
-from .clock import Job, clock
+from .clock import Scheduled, clock
 from .timeline import conditions, watch
 from .tracer import emit
 
@@ -26,7 +26,7 @@ class Pacer:
         self._typed = bytearray(256)
         self._input = select.poll()
         self._input.register(sys.stdin, select.POLLIN)
-        self._job = Job(self._keep_pace)
+        self._job = Scheduled(self._keep_pace)
         self._was_running = False
         self._set_speed(speed)
         watch("recording", self._recording_changed)

@@ -3,7 +3,7 @@
 import json
 
 from . import heap
-from .clock import NEVER, Job, clock
+from .clock import NEVER, Scheduled, clock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Timeline:
 
     def __init__(self, path: str) -> None:
         self._file = open(path)  # noqa: SIM115
-        self._job = Job(self._play)
+        self._job = Scheduled(self._play)
         self._read_next()
         while self._job.due_us <= clock.now_us:  # what an earlier boot has already played
             self._apply()

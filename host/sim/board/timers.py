@@ -3,7 +3,7 @@
 import sys
 
 from . import power, wiring
-from .clock import Job, clock
+from .clock import Scheduled, clock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _LONGEST_WATCHDOG_MS = {"rp2040": 8388, "rp2350": 16777}
 _HARDWARE_TIMERS = {"esp32": 4, "esp32s3": 4, "esp32c3": 2}
 
-_jobs: dict[int, Job] = {}  # by hardware timer
+_jobs: dict[int, Scheduled] = {}  # by hardware timer
 
 
 class Timer:
@@ -22,7 +22,7 @@ class Timer:
     def __init__(self, id: int = -1, **settings: object) -> None:
         if not -1 <= id < _HARDWARE_TIMERS.get(wiring.chip, 0):
             raise ValueError("Timer doesn't exist")
-        self._job = Job(self._fire) if id < 0 else _jobs.setdefault(id, Job(self._fire))
+        self._job = Scheduled(self._fire) if id < 0 else _jobs.setdefault(id, Scheduled(self._fire))
         if settings:
             self.init(**settings)  # type: ignore[arg-type]
 
@@ -62,7 +62,7 @@ class Watchdog:
     def __init__(self) -> None:
         self.timeout_us = 0
         self.fed_us = 0
-        self._job = Job(self.check)
+        self._job = Scheduled(self.check)
 
     def check(self) -> None:
         if not self.timeout_us:

@@ -15,7 +15,7 @@ class Device:
     """What a part or a modem on a UART implements."""
 
     BAUD = 9600
-    wire: "Wire"
+    wire: "SerialLine"
 
     def receive(self, data: bytes) -> None:
         """Take bytes from the board, and answer with `self.wire.send`."""
@@ -25,7 +25,7 @@ class Device:
         """Send whatever the device would have sent unasked by now."""
 
 
-class Wire:
+class SerialLine:
     """Carries a device's bytes to the board, through the faults of the target `name`."""
 
     def __init__(self, name: str, device: Device) -> None:
@@ -74,16 +74,16 @@ def _with_noise(frame: bytes, number: int) -> bytes:
     return _NOISE[(chance >> 16) % 4 : 4 + (chance >> 20) % 5] + frame
 
 
-wires: dict[str, Wire] = {}  # by the bus's name in the board file
+wires: dict[str, SerialLine] = {}  # by the bus's name in the board file
 ports: "dict[int, UART]" = {}
 
 
 def connect(bus: str, name: str, device: Device) -> None:
     """Wire `device` to the board file's "particles" or "modem" pins."""
-    wires[bus] = device.wire = Wire(name, device)
+    wires[bus] = device.wire = SerialLine(name, device)
 
 
-def _wire_at(pin: "Pin | int | None", signal: str) -> "Wire | None":
+def _wire_at(pin: "Pin | int | None", signal: str) -> "SerialLine | None":
     if pin is None:
         return None
     pads.give_to_peripheral(pin_number(pin))

@@ -18,7 +18,7 @@ from host.sim.emulator.parts import Parts
 from host.sim.emulator.pins import gpio_numbers
 from host.sim.image import claim_image
 from host.sim.serial_port import SerialPort
-from host.sim.trace import Event, edges
+from host.sim.trace import TraceEntry, edges
 
 _STEP_S = 0.05
 _SERVING_STEP_S = 0.005
@@ -47,7 +47,7 @@ class EmulatedBoard:
         image: Path | None = None,
         profile: bool = False,
     ) -> None:
-        self.events: list[Event] = []
+        self.events: list[TraceEntry] = []
         self.busy_cycles = 0  # in which the core was not asleep
         self.typed_at_s = -math.inf  # when a program last wrote to `port`
         self._bench, self._firmware, self._files, self._image = bench, firmware, files, image
@@ -209,25 +209,25 @@ class EmulatedBoard:
         self._parts.power_up(now_us=0, origin_us=0)
 
     def _note(self, kind: str, name: str, value: str) -> None:
-        self.events.append(Event(self.time_s, kind, name, value))
+        self.events.append(TraceEntry(self.time_s, kind, name, value))
 
     def _take(self, time_s: float, kind: str, subject: Any, level: int = 0) -> None:
         if kind == "output":
             *lines, self._partial_line = (self._partial_line + subject).split("\n")
             for line in lines:
                 text = line.encode("latin-1").decode(errors="replace").rstrip()
-                self.events.append(Event(time_s, "line", "", text))
+                self.events.append(TraceEntry(time_s, "line", "", text))
         elif kind == "pin":
             self._set_pin(time_s, self._roles.get(subject, f"gpio{subject}"), level)
         elif kind == "boot":
             self._partial_line = ""
             for role in sorted(self._high_pins):
                 self._set_pin(time_s, role, 0)
-            self.events.append(Event(time_s, "boot", subject, ""))
+            self.events.append(TraceEntry(time_s, "boot", subject, ""))
         else:
-            self.events.append(Event(time_s, kind, "", subject))
+            self.events.append(TraceEntry(time_s, kind, "", subject))
 
     def _set_pin(self, time_s: float, role: str, level: int) -> None:
         if bool(level) != (role in self._high_pins):
             self._high_pins ^= {role}
-            self.events.append(Event(time_s, "pin", role, level))
+            self.events.append(TraceEntry(time_s, "pin", role, level))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from host.sim.emulator.board import EmulatedBoard
-from host.sim.trace import Event
+from host.sim.trace import TraceEntry
 from host.sim.wasm import read_files, write_files
 
 _TYPING_S = 10  # after a key, real time is kept for this long, so that the watchdog treats a flash fairly
@@ -39,7 +39,10 @@ class Drive:
 
 
 def keep_running(
-    board: EmulatedBoard, speed: float, on_event: Callable[[Event], None], should_stop: Callable[[], bool]
+    board: EmulatedBoard,
+    speed: float,
+    on_event: Callable[[TraceEntry], None],
+    should_stop: Callable[[], bool],
 ) -> None:
     """Hand `on_event` the port, the drive if there is one, and then the board's events as they come.
 
@@ -62,9 +65,9 @@ def keep_running(
         return should_stop()
 
     with tempfile.TemporaryDirectory(prefix="firenose-") as folder:
-        on_event(Event(0, "port", board.port, ""))
+        on_event(TraceEntry(0, "port", board.port, ""))
         drive = None
         if board.runtime == "circuitpython":
             drive = Drive(Path(folder, "CIRCUITPY"), board.read_files())
-            on_event(Event(0, "drive", str(drive.folder), ""))
+            on_event(TraceEntry(0, "drive", str(drive.folder), ""))
         board.serve(until=follow, speed=pace)

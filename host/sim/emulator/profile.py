@@ -5,11 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 from device.source_map import real_calls
-from host.deploy.layout import SLOTS
+from host.deploy.layout import BANKS
 from host.errors import FirenoseError
 from host.sim.emulator.board import EmulatedBoard
 
-_FOLDER_AND_EXTENSION = re.compile(rf"^({'|'.join(SLOTS)})?/|(/__init__)?\.m?py$")
+_FOLDER_AND_EXTENSION = re.compile(rf"^({'|'.join(BANKS)})?/|(/__init__)?\.m?py$")
 _LONGEST_IDLE_S = 2
 
 

@@ -11,7 +11,7 @@ from host.benchmark.rivals import loops_source
 from host.benchmark.timed import loops
 from host.freeze.frozen import compare
 from host.freeze.running import c_compiler, load_module, run_module
-from host.freeze.sweep import probe_readings
+from host.freeze.sweep import swept_readings
 from host.graph.floating import predict
 from host.graph.store import load_model
 from tests.host.freeze.examples import EXAMPLES
@@ -20,7 +20,7 @@ from tests.host.freeze.examples import EXAMPLES
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_rival_computes_the_same_network(name, monkeypatch):
     monkeypatch.setitem(sys.modules, "loops", loops)
-    model, readings = EXAMPLES[name](), probe_readings(300)
+    model, readings = EXAMPLES[name](), swept_readings(300)
     outputs = run_module(load_module(loops_source(model)), readings, np.zeros(300, bool))
     assert compare(predict(model, readings), outputs).worst_error <= 0.001
 

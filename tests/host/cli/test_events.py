@@ -20,7 +20,7 @@ from host.errors import FirenoseError
 from host.formats.reports import Report
 from host.graph.store import load_model
 from host.monitor.archive import Archive
-from host.monitor.roster import Node
+from host.monitor.roster import HeardNode
 from host.replay.outcome import outcome_of
 from host.sim.bench import Bench
 from host.sim.virtual import VirtualBoard
@@ -123,7 +123,7 @@ def monitored(*meals_s, link="mqtt", days=1):
         row = next((second - at for at in meals_s if 0 <= second - at < 1400), second % 97)
         values = {name: float(column[row]) for name, column in channels.items()}
         archive.add(
-            Node("hall", link), Report(name="hall", state="normal", period_s=20, **values), 2e9 + second
+            HeardNode("hall", link), Report(name="hall", state="normal", period_s=20, **values), 2e9 + second
         )
         second += 20 if link == "mqtt" or any(0 <= second - at < 1400 for at in meals_s) else 1800
     return next(Path("logs").iterdir())

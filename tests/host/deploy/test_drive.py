@@ -21,7 +21,7 @@ from host.deploy.boards import load_board
 from host.deploy.bundle import Bundle
 from host.deploy.drive import find_drive
 from host.deploy.flash import flash
-from host.deploy.install import clear_spare, commit, install, live_slot
+from host.deploy.install import clear_spare, commit, install, live_bank
 from host.deploy.ports import Port
 from host.deploy.stores import DriveStore
 from host.errors import FirenoseError
@@ -52,7 +52,7 @@ def contents(folder):
 
 
 def running(drive):
-    return contents(drive / live_slot(DriveStore(drive), "circuitpython").lstrip("/"))
+    return contents(drive / live_bank(DriveStore(drive), "circuitpython").lstrip("/"))
 
 
 def test_a_first_install_leaves_the_bundles_image(drive):
@@ -70,7 +70,7 @@ def test_only_changed_files_are_sent_and_the_way_back_works(drive):
     assert (running(drive), store.read("/firenose/settings.json")) == (OLD.files, OLD.settings)
 
 
-def test_a_slot_is_cleaned_before_it_is_used_again(drive):
+def test_a_bank_is_cleaned_before_it_is_used_again(drive):
     store, third = DriveStore(drive), replace(NEW, files={"device/main.mpy": b"three"})
     for bundle in OLD, NEW, third:
         install(store, bundle)

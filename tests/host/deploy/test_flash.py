@@ -25,7 +25,7 @@ from host.deploy.lineup import choose_models
 from host.deploy.ports import Port
 from host.deploy.probe import Target
 from host.deploy.read_back import show_logs
-from host.deploy.session import Session, hold
+from host.deploy.session import ReplSession, hold
 from host.deploy.stores import ReplStore
 from host.deploy.stream import steady_sample
 from host.errors import FirenoseError
@@ -69,8 +69,8 @@ def sample_from(board):
 
 
 def live_files(files):
-    slot = "firenose/a/" if b"/firenose/a" in files["main.py"] else "firenose/b/"
-    return {name.removeprefix(slot): content for name, content in files.items() if name.startswith(slot)}
+    bank = "firenose/a/" if b"/firenose/a" in files["main.py"] else "firenose/b/"
+    return {name.removeprefix(bank): content for name, content in files.items() if name.startswith(bank)}
 
 
 @pytest.fixture(autouse=True)
@@ -101,7 +101,7 @@ def test_flashing_again_skips_what_is_there_and_loses_nothing(tmp_path, capsys):
 
 def images_after_each_step(files, new, monkeypatch):
     """The board is idle between commands, so its flash is then what a power cut would leave."""
-    images, call = {}, Session.call
+    images, call = {}, ReplSession.call
 
     def call_and_copy(*arguments):
         result = call(*arguments)
@@ -109,7 +109,7 @@ def images_after_each_step(files, new, monkeypatch):
         return result
 
     with virtual(files) as board, hold(Port(board.port)) as session, monkeypatch.context() as patch:
-        patch.setattr(Session, "call", call_and_copy)
+        patch.setattr(ReplSession, "call", call_and_copy)
         install(ReplStore(session), new)
     return list(images)
 

@@ -12,7 +12,7 @@ from host.deploy.boards import load_board
 from host.deploy.identity import Identity, identity_files
 from host.deploy.layout import start_files
 from host.deploy.lineup import choose_models
-from host.deploy.plan import Options, make_plan, planned_settings
+from host.deploy.plan import FlashOptions, make_plan, planned_settings
 from host.deploy.ports import Port
 from host.deploy.recall import Remembered, recall, recall_over_usb
 from host.deploy.stores import DriveStore
@@ -23,8 +23,8 @@ from host.graph.store import load_model, model_text, save_model
 from host.sim.bench import Bench
 from host.sim.virtual import VirtualBoard
 
-V1_SLOT = Path(__file__).parents[2] / "released/v1/bushfire_slot"
-V1_SOURCES = {path.stem: path.read_bytes() for path in V1_SLOT.iterdir()}
+V1_BANK = Path(__file__).parents[2] / "released/v1/bushfire_slot"
+V1_SOURCES = {path.stem: path.read_bytes() for path in V1_BANK.iterdir()}
 V1_COMPILED = {
     "node_config.mpy": compile_mpy(V1_SOURCES["node_config.py"].decode(), "node_config.py"),
     "alarm_model.py": V1_SOURCES["alarm_model.py"],
@@ -45,14 +45,14 @@ def own():
 
 def board_with(files):
     store = DriveStore(Path("board"))
-    slot = {f"/firenose/b/{name}": content for name, content in files.items()}
-    for path, content in (slot | start_files("micropython", "/firenose/b")).items():
+    bank = {f"/firenose/b/{name}": content for name, content in files.items()}
+    for path, content in (bank | start_files("micropython", "/firenose/b")).items():
         store.write(path, content)
     return recall(store, "micropython")
 
 
 def lineup(remembered, fleet=None, **options):
-    return make_plan(Options(allow_failed_audit=True, **options), fleet, remembered).lineup
+    return make_plan(FlashOptions(allow_failed_audit=True, **options), fleet, remembered).lineup
 
 
 def test_a_fleets_node_stays_what_it_is_without_options_or_its_models_file(own, capsys):
@@ -101,7 +101,7 @@ def test_a_shipped_model_is_kept_by_name(name):
 def test_a_file_that_names_no_node_leaves_the_name_alone():
     Path("firenose.toml").touch()
     remembered = Remembered(stored_settings=b'{"name": "shed", "hush_s": 60}')
-    settings = planned_settings(Options(), load_fleet(), remembered)
+    settings = planned_settings(FlashOptions(), load_fleet(), remembered)
     assert (settings.name, settings.hush_s) == ("shed", 600)
 
 

@@ -15,8 +15,8 @@ from host.data.writer import write_recording
 from host.evaluate import cases, contenders
 from host.evaluate.baselines import Rule, level, log_rise
 from host.evaluate.cases import Case, Fire
-from host.evaluate.contenders import Contenders, Lineup, has_seen
-from host.evaluate.measure import Hit, Measurement
+from host.evaluate.contenders import Entrants, has_seen
+from host.evaluate.measure import CaseRun, Hit
 from host.evaluate.summary import summarise
 from host.graph.store import load_model, save_model
 from host.replay.episodes import DAY_S, threshold_for
@@ -30,7 +30,7 @@ def measured(smoke, fire):
     for start, stop, height in smoke:
         pm2_5[start:stop] += height
     case = Case(Recording("made", np.arange(6000.0), {"pm2_5": pm2_5}), cases.OWN, "home", (fire,))
-    return list(Measurement(case).outcomes(Lineup({}, [LEVEL]), [LEVEL]))
+    return list(CaseRun(case).outcomes(Entrants({}, [LEVEL]), [LEVEL]))
 
 
 def test_hits_leads_false_episodes_and_confusion_are_counted_to_the_second():
@@ -46,7 +46,7 @@ def test_a_gap_in_a_labelled_log_is_in_no_cell_of_the_confusion_matrix():
     time_s = np.r_[0:100, 5000:5100].astype(float)
     labels = np.where(time_s < 5050, "fire", "").astype(object)
     (case,) = cases.own_cases([Recording("log", time_s, {"pm2_5": 5 + time_s % 2}, labels)], "home")
-    (floor,) = Measurement(case).outcomes(Lineup({}, []))
+    (floor,) = CaseRun(case).outcomes(Entrants({}, []))
     assert list(floor.confusion.values()) == [0, 150 + MIN_HOLD_S, 0, 50]
 
 
@@ -115,7 +115,7 @@ def test_each_event_is_judged_by_a_model_trained_without_it(monkeypatch):
         folds.append(leave_out)
         return replace(shipped, card={"trained_on": sorted(set(seen) - set(leave_out))})
 
-    folds, shipped, team = [], load_model("mlp"), Contenders("home", {}, retrain=True)
+    folds, shipped, team = [], load_model("mlp"), Entrants("home", {}, retrain=True)
     seen, air = shipped.card["trained_on"], Recording("air", np.zeros(1), {"pm2_5": np.zeros(1)})
     monkeypatch.setattr(contenders.registry, "train", train)
     monkeypatch.setattr(contenders, "_retrained", cache(contenders._retrained.__wrapped__))

@@ -14,7 +14,7 @@ from device.reading import ABSENT, new_reading
 from device.status import Status
 from device.storage import reading_log
 from host.errors import FirenoseError
-from host.formats.stored_logs import Event, decode_events, decode_readings
+from host.formats.stored_logs import LogEntry, decode_events, decode_readings
 from host.formats.telemetry import parse_line
 
 # As the first release printed it. Every later one must read it.
@@ -77,8 +77,8 @@ def test_the_readings_log_goes_on_from_the_first_releases(log_for, tmp_path):
 def test_events_come_from_the_newest_sound_copy():
     older = seal({"sequence": 1, "events": "0 0 boot power\n"})
     newer = seal({"sequence": 2, "events": "0 0 boot power\n0 31 alarm mlp\n"})
-    assert decode_events([newer + b"\xff" * 9, older])[-1] == Event(0, 31, "alarm mlp")
-    assert decode_events([newer[:-9], older]) == [Event(0, 0, "boot power")]
+    assert decode_events([newer + b"\xff" * 9, older])[-1] == LogEntry(0, 31, "alarm mlp")
+    assert decode_events([newer[:-9], older]) == [LogEntry(0, 0, "boot power")]
     assert decode_events([b"", b"\xff" * 64]) == []
 
 

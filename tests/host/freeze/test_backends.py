@@ -17,7 +17,7 @@ from host.freeze.compiler import compile_mpy
 from host.freeze.fixed import fixed_source
 from host.freeze.frozen import SCORE_TOLERANCE, compare
 from host.freeze.running import c_compiler, load_module, run_header, run_module
-from host.freeze.sweep import probe_readings
+from host.freeze.sweep import swept_readings
 from host.freeze.ulab import ulab_source
 from host.graph.floating import predict
 from host.graph.store import load_model, shipped_names
@@ -25,7 +25,7 @@ from host.sim.wasm import run_wasm
 from tests.conftest import ROOT
 from tests.host.freeze.examples import EXAMPLES, extreme_readings
 
-READINGS: Readings = np.concatenate([probe_readings(720, seed=1), extreme_readings(180)])
+READINGS: Readings = np.concatenate([swept_readings(720, seed=1), extreme_readings(180)])
 HOLD = np.arange(len(READINGS)) % 150 > 100
 STRICT = ["-O2", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-pedantic", "-Werror"]
 

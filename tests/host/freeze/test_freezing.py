@@ -17,13 +17,13 @@ from host.freeze.compiler import compile_mpy
 from host.freeze.fixed import fixed_source
 from host.freeze.lowering import ln, lower
 from host.freeze.running import load_module, run_module
-from host.freeze.sweep import probe_readings
+from host.freeze.sweep import swept_readings
 from host.graph.floating import predict
 from host.graph.model import Graph, on_int8_grid
 from host.graph.store import load_model, shipped_names
 from tests.host.freeze.examples import EXAMPLES, MIXED, Weights, fused, recurrent
 
-READINGS = probe_readings(800, seed=3)
+READINGS = swept_readings(800, seed=3)
 
 
 @settings(max_examples=25)

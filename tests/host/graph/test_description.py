@@ -13,7 +13,7 @@ from host.errors import FirenoseError
 from host.freeze.batch import score
 from host.freeze.fixed import fixed_source
 from host.freeze.running import load_module, run_module
-from host.freeze.sweep import probe_readings
+from host.freeze.sweep import swept_readings
 from host.graph.features import Baseline, Feature, Level, missing
 from host.graph.floating import predict
 from host.graph.frontend import feature_values, log2
@@ -84,7 +84,7 @@ def test_a_channel_is_missing_until_its_median_is_full():
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_saved_model_scores_the_same(name, tmp_path):
-    model, probe = EXAMPLES[name](), probe_readings(200)
+    model, probe = EXAMPLES[name](), swept_readings(200)
     save_model(model, tmp_path / "model.json")
     np.testing.assert_array_equal(predict(load_model(tmp_path / "model.json"), probe), predict(model, probe))
 

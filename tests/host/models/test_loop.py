@@ -6,11 +6,11 @@ import pytest
 
 from host.errors import FirenoseError
 from host.graph.model import on_int8_grid
-from host.models.loop import Plan, fit, through_int8
+from host.models.loop import TrainingPlan, fit, through_int8
 
 X = np.random.default_rng(0).normal(size=(200, 2)).astype(np.float32)
 EXAMPLES = X, X @ np.float32([2, -1]) + 0.5
-PLAN = Plan(300, batch_size=16, learning_rate=0.1)
+PLAN = TrainingPlan(300, batch_size=16, learning_rate=0.1)
 
 
 def line():
@@ -33,7 +33,7 @@ def test_it_stops_early_and_keeps_the_best_round():
         seen.append(network)
         return abs(len(seen) - 2)
 
-    plan = Plan(300, steps_a_round=5, patience=3)
+    plan = TrainingPlan(300, steps_a_round=5, patience=3)
     assert fit(line(), squared_error, EXAMPLES, plan, jax.random.key(1), validate) is seen[1]
     assert len(seen) == 5
 

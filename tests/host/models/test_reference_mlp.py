@@ -22,7 +22,9 @@ def train_on(recording, folder, **options):
 
 def test_the_split_has_the_published_sizes_and_shares_no_row():
     numbers = np.arange(62_630)
-    training, validation, test = reference_mlp.split(reference_mlp.Rows(numbers, numbers >= 17_873), seed=0)
+    training, validation, test = reference_mlp.split(
+        reference_mlp.LabelledRows(numbers, numbers >= 17_873), seed=0
+    )
     used = np.concatenate([training.readings, validation.readings, test.readings])
     assert (len(test.readings), len(validation.readings)) == (7150, 5719)
     assert len(set(used)) == len(used) == 35_746
@@ -31,7 +33,7 @@ def test_the_split_has_the_published_sizes_and_shares_no_row():
 
 @pytest.mark.parametrize("scaling", ["min-max", "log"])
 def test_the_description_computes_what_the_network_does(scaling):
-    rows, network = readings(FIRE), reference_mlp.Network(jax.random.key(3))
+    rows, network = readings(FIRE), reference_mlp.ReferenceNetwork(jax.random.key(3))
     features = reference_mlp.scaled_features(rows, scaling)
     expected = np.asarray(jax.nn.sigmoid(network(feature_values(features, rows)[0])))
     assert np.ptp(expected) > 0.05

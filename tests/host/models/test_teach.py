@@ -9,7 +9,7 @@ from host.freeze.batch import score
 from host.freeze.frozen import SCORE_TOLERANCE
 from host.graph.store import load_model, model_text, parse_model
 from host.models import teach as teaching
-from host.models.comparison import Comparison, Outcome
+from host.models.comparison import Comparison, FirstAlarms
 from host.models.exemption import untaught
 from host.models.references import reference_fires
 from host.models.teach import Nuisance, teach
@@ -61,5 +61,7 @@ def test_a_fire_cannot_be_taught_away(monkeypatch):
     [(160, None, None), (161, None, "delays"), (None, None, "misses"), (90, 5, "alarms")],
 )
 def test_each_guard_objects(fire_s, nuisance_s, word):
-    found = Comparison([Outcome("fire", 100, fire_s)], [Outcome("dust", None, nuisance_s)]).objections()
+    found = Comparison(
+        [FirstAlarms("fire", 100, fire_s)], [FirstAlarms("dust", None, nuisance_s)]
+    ).objections()
     assert [line.split()[1] for line in found] == [word] * bool(word)

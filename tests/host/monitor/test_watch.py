@@ -27,7 +27,7 @@ from host.monitor import recorder as recorder_module
 from host.monitor.lines import plain
 from host.monitor.recorder import Recorder
 from host.monitor.terminal import next_label
-from host.monitor.view import View, sparkline
+from host.monitor.view import LiveView, sparkline
 
 
 def line(time_s, pm2_5=5, fresh=True, **fields):
@@ -172,7 +172,7 @@ def test_the_view_shows_state_scores_and_faults_but_no_stale_state(width):
             console.print(view)
         return captured.get()
 
-    view = View("COM7")
+    view = LiveView("COM7")
     view.update(sample(1))
     view.update(
         sample(2, 900, state=2, cause="[red]m", scores=[("[red]m", 990)], faults=[("sht31", "absent")])

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 _ROW_BYTES = SLOTS * 4
 
 
-class Air:
+class Room:
     def open_feed(self, path: str) -> None:
         self._file = open(path, "rb")  # noqa: SIM115
         self._last = self._file.seek(0, 2) // _ROW_BYTES - 1
@@ -26,4 +26,4 @@ class Air:
         return self._row
 
 
-air = Air()
+air = Room()

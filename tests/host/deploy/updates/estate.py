@@ -15,7 +15,7 @@ from host.deploy.boards import load_board
 from host.deploy.broker import Broker
 from host.deploy.bundle import build_bundle
 from host.deploy.part_set import choose_parts
-from host.deploy.plan import Options, make_plan
+from host.deploy.plan import FlashOptions, make_plan
 from host.deploy.recall import Remembered
 from host.deploy.requests import REPLIES
 from host.deploy.updates import rollout
@@ -109,8 +109,8 @@ class Node:
     def runs(self):
         """Its alarm's model, if it is detecting with that, and the `hush_s` that it would start with."""
         files = self.files
-        slot = re.search(rb'"/(firenose/.)"', files["main.py"])[1].decode()
-        settings = json.loads(files.get(f"{slot}/settings.json") or files["firenose/settings.json"])
+        bank = re.search(rb'"/(firenose/.)"', files["main.py"])[1].decode()
+        settings = json.loads(files.get(f"{bank}/settings.json") or files["firenose/settings.json"])
         assert self.time_s - self.timed[-1][0] < 1.2 and not self.sample.faults
         return next(iter(self.sample.scores)), settings["hush_s"]
 
@@ -139,7 +139,7 @@ class Estate(ExitStack):
     def add(self, name, recording=None, board="esp32", profile=None, more_files=(), **on_bench):
         """As `flash` would leave it."""
         board, fleet = load_board(board), load_fleet(self.path)
-        options = Options(name, profile, allow_failed_audit=True)
+        options = FlashOptions(name, profile, allow_failed_audit=True)
         plan = with_update_key(make_plan(options, fleet, Remembered()), Remembered())
         parts = choose_parts(plan.settings.wiring, plan.lineup.profile.sensors)
         bundle = build_bundle(board, plan.settings, plan.lineup, None, UNIX_PORT, parts)
@@ -150,7 +150,7 @@ class Estate(ExitStack):
 
     def update(self, *names, model=None, audits=False):
         fleet = load_fleet(self.path)
-        options = Options(model=model and str(model), allow_failed_audit=not audits)
+        options = FlashOptions(model=model and str(model), allow_failed_audit=not audits)
         rollout.update(self, fleet, rollout.choose_nodes(fleet, names), options)
 
     @property

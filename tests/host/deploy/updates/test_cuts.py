@@ -1,4 +1,4 @@
-"""Whatever is cut or broken, the node is left detecting, with a slot and settings that belong together."""
+"""Whatever is cut or broken, the node is left detecting, with a bank and settings that belong together."""
 
 from contextlib import suppress
 from dataclasses import replace

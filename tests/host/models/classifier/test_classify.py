@@ -16,7 +16,7 @@ from host.errors import FirenoseError
 from host.models.classifier.inputs import CLASSES
 from host.models.classifier.other_nodes import resampled
 from host.models.classifier.real_events import hall_pairs
-from host.models.classifier.scoring import Outcome, summary
+from host.models.classifier.scoring import ScoredEvent, summary
 from host.models.classifier.verdict import classify
 
 FIRES = CLASSES[:2]
@@ -146,7 +146,7 @@ def test_a_panel_log_beyond_the_models_range_is_not_called_quiet():
 
 def test_a_fire_named_as_the_other_fire_is_not_missed():
     calls = [(0, 1), (0, 2), (1, 1), (2, 0), (2, 2)]
-    scores = summary([Outcome(label, named, np.array([named])) for label, named in calls])
+    scores = summary([ScoredEvent(label, named, np.array([named])) for label, named in calls])
     assert (scores["smouldering"], scores["flaming"], scores["cooking"]) == ("0/2", "1/1", "1/2")
     assert (scores["fires missed"], scores["nuisances called fire"]) == ("1/3", "1/2")
     assert scores["mean recall, events"] == 0.5

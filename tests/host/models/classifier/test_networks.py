@@ -20,7 +20,7 @@ from host.models.classifier.layers import BATCH_AXIS, Conv, blank_network, fold_
 from host.models.classifier.training import fit_network
 from host.models.classifier.verdict import load_classifier, probabilities
 from host.models.classifier.windows import trace
-from host.models.loop import Plan
+from host.models.loop import TrainingPlan
 from host.replay.playback import screened
 
 RANDOM = np.random.default_rng(0)
@@ -84,7 +84,7 @@ def test_windows_are_what_the_board_sees_even_after_a_silence():
 @pytest.mark.parametrize(("architecture", "millions"), [("mobilenet", 1.5), ("resnet", 3.9)])
 def test_a_large_network_trains_saves_and_stays_off_the_board(architecture, millions, tmp_path):
     # Batch norm's running variance starts at 1, and takes about this long to forget that.
-    plan = Plan(130, batch_size=16, learning_rate=1e-4)
+    plan = TrainingPlan(130, batch_size=16, learning_rate=1e-4)
     network = fit_network(architecture, Examples(WINDOWS, LABELS), plan, seed=0)
     blank = blank_network(NETWORKS[architecture], len(NODE_FEATURES), 0)[0]
     assert sum(weight.size for weight in jax.tree.leaves(network)) / 1e6 == pytest.approx(millions, abs=0.06)

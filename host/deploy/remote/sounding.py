@@ -1,4 +1,4 @@
-"""Runs the node a second at a time, with its self-test asked for, for host.deploy.setup.self_test."""
+"""Runs the node a second at a time, with its self-test asked for, for host.deploy.setup.sounding."""
 
 import gc
 import time
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from device.node import Node
     from host.deploy.remote.lease import feed
 
-_SLOT_S = 0.5
+_HALF_SECOND_S = 0.5
 
 node: "Node"
 
@@ -26,5 +26,5 @@ def run_second() -> None:
         feed()
         work()
         node.poll()
-        time.sleep(_SLOT_S)
+        time.sleep(_HALF_SECOND_S)
     node.status.time_s += 1

@@ -2,7 +2,7 @@
 
 from host.config.board_file import Board
 from host.deploy.delivery import REBOOT_S
-from host.deploy.install import live_slot
+from host.deploy.install import live_bank
 from host.deploy.ports import Port
 from host.deploy.session import hold
 from host.deploy.stores import ReplStore
@@ -19,8 +19,8 @@ def sound_self_test(port: Port, board: Board) -> None:
     print("Sounding the self-test.", flush=True)
     verdict = None
     with hold(port, REBOOT_S) as session:
-        session.call("model_check", "use_slot", live_slot(ReplStore(session), board.runtime))
-        session.call("self_test", "begin")
+        session.call("model_check", "use_bank", live_bank(ReplStore(session), board.runtime))
+        session.call("sounding", "begin")
         for _ in range(_LONGEST_S):
             said = session.run("run_second()").splitlines()
             if verdict := next((line[line.index(_VERDICT) :] for line in said if _VERDICT in line), None):

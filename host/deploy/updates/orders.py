@@ -26,7 +26,7 @@ def encrypt(key: bytes, nonce: bytes, data: bytes) -> bytes:
     return bytes(byte ^ mask for byte, mask in zip(data, stream, strict=False))
 
 
-class Channel:
+class Orders:
     """Greet the node first, and again after any error. `key_from` gives the node's key from its salt."""
 
     def __init__(self, broker: Broker, node: str, key_from: Callable[[bytes], bytes]) -> None:
@@ -39,7 +39,7 @@ class Channel:
         answer = self._ask(b"", ANSWER_S)
         self.salt, self._challenge = answer[:SALT_BYTES], answer[SALT_BYTES:]
 
-    def order(
+    def send(
         self, name: str, *arguments: object, data: bytes = b"", secret: bool = False, wait_s: float = ANSWER_S
     ) -> bytes:
         """The node's reply. Raises NoAnswer for one that the node did not sign."""

@@ -11,8 +11,8 @@ from host.config.fleet import load_fleet
 from host.deploy.broker import Heard
 from host.deploy.requests import NoAnswer, Refused, ask
 from host.deploy.updates import building
-from host.deploy.updates.channel import Channel, encrypt
 from host.deploy.updates.keys import key_path, node_key, read_owner_key
+from host.deploy.updates.orders import Orders, encrypt
 from host.errors import FirenoseError
 
 # RFC 4231, cases 1 and 2, and RFC 7914, section 11
@@ -52,17 +52,17 @@ def test_micropython_agrees_with_the_published_vectors_and_with_the_standard_lib
 
 def greeted(estate, name):
     settings = load_fleet(estate.path).node(name).settings
-    channel = Channel(estate, name, partial(node_key, read_owner_key(estate.path), settings))
-    channel.greet()
-    return channel
+    orders = Orders(estate, name, partial(node_key, read_owner_key(estate.path), settings))
+    orders.greet()
+    return orders
 
 
-def held_back(estate, channel, *order, **options):
+def held_back(estate, orders, *order, **options):
     """The body of an order that never reaches the node."""
     bodies = []
     estate.overhear = lambda request: bodies.append(request.partition(b"\n")[2]) or b"lost"
     with pytest.raises(NoAnswer):
-        channel.order(*order, wait_s=1, **options)
+        orders.send(*order, wait_s=1, **options)
     estate.overhear = lambda request: None
     return bodies[0]
 
@@ -102,23 +102,23 @@ def test_a_forged_replayed_or_stale_order_changes_nothing(estate):
     assert hall.files["firenose/b/x"] == b"1" and max(hall.gaps_s[0]) < 1.02
 
 
-def test_even_the_owner_cannot_read_settings_or_write_outside_the_spare_slot(estate):
+def test_even_the_owner_cannot_read_settings_or_write_outside_the_spare_bank(estate):
     estate.add("hall")
     estate.run(10)
-    channel = greeted(estate, "hall")
+    orders = greeted(estate, "hall")
     for name in "settings.json", "../state.0":
         with pytest.raises(Refused, match="secret"):
-            channel.order("read", name)
+            orders.send("read", name)
     for path in "/main.py", "/firenose/a/x", "/firenose/b/../a/x":
-        with pytest.raises(Refused, match="only the spare slot"):
-            channel.order("write", path, True)
+        with pytest.raises(Refused, match="only the spare"):
+            orders.send("write", path, True)
 
 
 def test_a_changed_reply_is_not_believed(estate):
     estate.add("hall")
     estate.run(10)
-    channel, get = greeted(estate, "hall"), estate.get
-    assert json.loads(channel.order("read", "node.json"))["profile"] == "home"
+    orders, get = greeted(estate, "hall"), estate.get
+    assert json.loads(orders.send("read", "node.json"))["profile"] == "home"
 
     def changed(timeout):
         heard = get(timeout)
@@ -126,7 +126,7 @@ def test_a_changed_reply_is_not_believed(estate):
 
     estate.get = changed
     with pytest.raises(NoAnswer, match="forged"):
-        channel.order("read", "node.json")
+        orders.send("read", "node.json")
 
 
 def test_an_older_release_another_key_or_none_changes_nothing(estate, taught, monkeypatch):

@@ -3,11 +3,11 @@
 import pytest
 
 from host.deploy.doctor import examine
-from host.deploy.finding import find_parts
 from host.deploy.flash import flash
 from host.deploy.ports import Port
 from host.deploy.session import hold
 from host.deploy.stream import steady_sample
+from host.deploy.survey import find_parts
 from host.sim.bench import Bench
 from host.sim.faults import parse_fault
 from host.sim.image import read_image

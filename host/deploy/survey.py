@@ -10,10 +10,10 @@ from device.sensors.sensirion import checked_words
 from host.catalog.parts import PARTS, Part
 from host.config.board_file import Board, Runtime
 from host.deploy import layout
-from host.deploy.install import live_slot
-from host.deploy.session import BoardError, Session
+from host.deploy.install import live_bank
+from host.deploy.session import BoardError, ReplSession
 from host.deploy.stores import Store
-from host.deploy.wiring import pin_label
+from host.deploy.wiring_guide import pin_label
 
 _TRIES = 4
 
@@ -30,7 +30,7 @@ class Survey(NamedTuple):
         return sorted(known.intersection(self.addresses).difference(self.parts.values()))
 
 
-def find_parts(session: Session, board: Board, without: Collection[str] = ()) -> Survey:
+def find_parts(session: ReplSession, board: Board, without: Collection[str] = ()) -> Survey:
     """Needs no firmware on the board. Nothing is sent to the UART for parts that are listed in `without`."""
     try:
         addresses, bus_error = session.call("buses", "scan", *board.pins.i2c.as_tuple()), None
@@ -57,9 +57,9 @@ def find_parts(session: Session, board: Board, without: Collection[str] = ()) ->
 
 def remembered_parts(store: Store, runtime: Runtime) -> list[str]:
     """Those that earlier flashes found on this board."""
-    slot = live_slot(store, runtime)
+    bank = live_bank(store, runtime)
     with suppress(ValueError, TypeError):
-        stored = slot and store.read(f"{slot}/{layout.PARTS_FILE}")
+        stored = bank and store.read(f"{bank}/{layout.PARTS_FILE}")
         return [name for name in json.loads(stored or b"") if name in PARTS]
     return []
 
@@ -74,7 +74,7 @@ def wiring_advice(part: Part, board: Board) -> str:
     return f"{signals}, {part.supply} and ground"
 
 
-def _is_at(session: Session, part: Part, address: int) -> bool:
+def _is_at(session: ReplSession, part: Part, address: int) -> bool:
     """It must answer twice: the first reply may be one that another part had ready for the stopped node."""
     request = bytes.fromhex(part.question)
     replies = session.call("buses", "ask", address, request, part.wait_ms, part.reply_bytes, _TRIES)
