@@ -15,7 +15,7 @@ from host.data.writer import write_recording
 from host.evaluate import cases, contenders
 from host.evaluate.baselines import Rule, level, log_rise
 from host.evaluate.cases import Case, Fire
-from host.evaluate.contenders import Entrants, has_seen
+from host.evaluate.contenders import Contenders, Entrants, has_seen
 from host.evaluate.measure import CaseRun, Hit
 from host.evaluate.summary import summarise
 from host.graph.store import load_model, save_model
@@ -115,7 +115,7 @@ def test_each_event_is_judged_by_a_model_trained_without_it(monkeypatch):
         folds.append(leave_out)
         return replace(shipped, card={"trained_on": sorted(set(seen) - set(leave_out))})
 
-    folds, shipped, team = [], load_model("mlp"), Entrants("home", {}, retrain=True)
+    folds, shipped, team = [], load_model("mlp"), Contenders("home", {}, retrain=True)
     seen, air = shipped.card["trained_on"], Recording("air", np.zeros(1), {"pm2_5": np.zeros(1)})
     monkeypatch.setattr(contenders.registry, "train", train)
     monkeypatch.setattr(contenders, "_retrained", cache(contenders._retrained.__wrapped__))
