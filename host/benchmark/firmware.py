@@ -21,25 +21,22 @@ from host.sim.bench import Bench
 from host.sim.emulator.board import EmulatedBoard
 from host.sim.emulator.chip import CYCLES_PER_S
 from host.sim.emulator.profile import Cost, Holding, count_heap, take_costs
-from host.sim.soak import planted_air
+from host.sim.image import ROOT
+from host.sim.soak import EVERY_FEATURE, planted_air
 
 # Each is the `home` profile with these settings. TLS is left out, as the emulator's MicroPython has none,
 # and so is LoRaWAN, the other way of reporting.
 SETUPS: dict[str, dict[str, Any]] = {
     "home": {},
-    "mqtt": {
-        "links": {"mqtt": {"wifi_ssid": "bench", "host": "192.0.2.1", "remote_hush": True, "group": "house"}},
-        "log_readings_s": 10,
-        "update_key": {"key": "ab" * 32, "salt": "cd" * 16},
-        "wiring": {"battery_divider": 2, "sounder": "pwm", "interconnect": True},
-    },
+    "mqtt": EVERY_FEATURE,
 }
 
 _STARTED_S = 30  # sensors have warmed up, and links have connected
 _FIRE_AT_S, _FIRE_S = 130, 30  # late enough for every model's window to be full
 _IDLE_AFTER_SAMPLE_S = 0.75  # seconds are cut here, so that none gets the work of two
-_STAND_INS = {
-    f"lib/{name}": Path(__file__).with_name("stand_ins") / f"{name}.py" for name in ("network", "socket")
+STAND_INS = {
+    "lib/network": Path(__file__).with_name("stand_ins") / "network.py",
+    "lib/socket": ROOT / "host/sim/board/broker.py",
 }
 _CYCLES_PER_MS = CYCLES_PER_S / 1000
 
@@ -107,7 +104,7 @@ class Measurement:
 def board_files(setup: str) -> dict[str, bytes]:
     """A Pico W's files for one of `SETUPS`, with stand-ins for its network."""
     files = build_bundle(load_board("pico_w"), Settings(**SETUPS[setup])).image()
-    for name, path in _STAND_INS.items():
+    for name, path in STAND_INS.items():
         files[f"{name}.mpy"] = compile_mpy(path.read_text(encoding="utf-8"), f"{name}.py")
     return files
 
@@ -140,7 +137,7 @@ def _seconds(board: EmulatedBoard, source_map: str, until_s: float) -> list[Seco
 
 
 def _own(rows: list[Any]) -> list[Any]:
-    return [row for row in rows if row.module not in _STAND_INS]
+    return [row for row in rows if row.module not in STAND_INS]
 
 
 def _ms(second: Second) -> float:

@@ -71,6 +71,7 @@ KINDS = {
     "no-downlink": Kind(("modem",), "after its join the modem hears nothing, and so no acknowledgement"),
     "modem-reset": Kind(("modem",), "the modem restarts at START, and has to join again"),
     "no-wifi": Kind(("wifi",), "the access point is gone"),
+    "no-broker": Kind(("wifi",), "every connection is reset"),
     "no-dns": Kind(("wifi",), "no name is looked up"),
 }
 

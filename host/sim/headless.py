@@ -18,7 +18,7 @@ from host.sim.trace import TraceEntry, edges
 from host.sim.wasm import wasm_command, write_files
 
 Files = Mapping[str, str | bytes]
-Runtime = Literal["unix", "wasm"]
+Runtime = Literal["unix", "wasm", "esp32-heap"]
 
 # The WebAssembly build frees no garbage while the firmware runs, and its heap ends at 2 GB.
 _LONGEST_WASM_RUN_S = 10_000
@@ -81,12 +81,12 @@ def stream(
             prepare_image(image, bench.board, files)
             rig = Rig(bench, folder, image, cues, cut_at_write)
             rig.stop_at(seconds)
-            yield from _boot_until_over(rig)
+            yield from _boot_until_over(rig, rig.command() if runtime == "unix" else rig.esp32_heap_command())
 
 
-def _boot_until_over(rig: Rig) -> Iterator[TraceEntry]:
+def _boot_until_over(rig: Rig, command: list[str]) -> Iterator[TraceEntry]:
     while True:
-        for event in _boot_once(rig, rig.command()):
+        for event in _boot_once(rig, command):
             yield event
         if event.name == "over":
             return

@@ -48,6 +48,10 @@ class Rig:
         heap_bytes = (self._config["heap_bytes"] or _UNCAPPED_HEAP_BYTES) + _SIMULATOR_HEAP_BYTES
         return [str(runtimes.micropython()), "-X", f"heapsize={heap_bytes}", *options, "-c", BOOT]
 
+    def esp32_heap_command(self) -> list[str]:
+        """Boots the 32-bit build. The size is the simulator's own, ample so that it causes no collection."""
+        return [str(runtimes.esp32_heap_micropython()), "-X", "heapsize=32M", "-c", BOOT]
+
     def take(self, line: str) -> Iterator[TraceEntry]:
         """The events that one line from the board stands for."""
         event = parse_event(line)

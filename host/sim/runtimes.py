@@ -1,13 +1,15 @@
 """The interpreters and programs that stand in for hardware, installed into the user's cache on first use."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
+from zlib import crc32
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -25,6 +27,20 @@ def micropython() -> Path:
     # Some builds' --version names a commit instead.
     found = _on_path("micropython", "-c", "import sys; print(sys.implementation.version)", oldest=(1, 29))
     return found or conda_program("micropython=1.29.0", "micropython")
+
+
+@cache
+def esp32_heap_micropython() -> Path:
+    """The Unix port for 32-bit x86, on which the firmware has an ESP32's heap to itself."""
+    if platform.machine() != "x86_64":
+        raise FirenoseError("an ESP32's heap is simulated on x86-64 computers only")
+    sources = Path(__file__).with_name("esp32_heap")
+    edition = crc32(b"".join(path.read_bytes() for path in sorted(sources.iterdir())))
+
+    def build(folder: Path) -> None:
+        build_micropython(sources / "build.sh", folder, ("gcc-multilib", "make", "xz-utils"))
+
+    return installed(f"micropython-esp32-heap-{edition:08x}", build) / "micropython"
 
 
 @cache
@@ -52,6 +68,24 @@ def conda_program(spec: str, program: str) -> Path:
     if not found:
         raise FirenoseError(f"{spec} has no program {program}: delete {prefix} and try again")
     return Path(found)
+
+
+def build_micropython(script: Path, folder: Path, packages: Iterable[str], otherwise: str = "") -> None:
+    """Run a build script, which needs these Debian `packages`. `otherwise` ends each error's message."""
+    if not shutil.which("dpkg-query"):
+        raise FirenoseError(f"this needs a build of MicroPython: run it on Debian{otherwise}")
+    if missing := [package for package in packages if not _has_package(package)]:
+        raise FirenoseError(f"to build MicroPython, run `apt-get install {' '.join(missing)}`{otherwise}")
+    log = folder / "build.log"
+    with log.open("w") as file:
+        failed = subprocess.run(["bash", script, folder], stdout=file, stderr=file).returncode
+    if failed:
+        raise FirenoseError(f"MicroPython did not build: see {log}{otherwise}")
+
+
+def _has_package(package: str) -> bool:
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}", package]
+    return subprocess.run(query, capture_output=True, text=True).stdout == "installed"
 
 
 def _conda_node() -> Path:

@@ -1,11 +1,13 @@
 """Runs the `home` firmware for weeks of simulated time, with random faults, fires and winter doors."""
 
 import platform
+import tempfile
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import cycle
+from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,11 +22,20 @@ from host.formats.telemetry import parse_line
 from host.sim.bench import Bench
 from host.sim.faults import KINDS, ORIGINAL_SENSORS, Fault
 from host.sim.headless import stream
+from host.sim.image import read_image
+from host.sim.soak_features import Features
 from host.sim.trace import TraceEntry
 
 UNIX_PORT = Target(arch="x64" if platform.machine() == "x86_64" else None)
+X86_PORT = Target(arch="x86")
 HEAP_BYTES = 192 * 1024  # the Unix port's objects are up to twice a board's size
 SHORTEST_DAYS, LONGEST_DAYS = 0.1, 60
+EVERY_FEATURE: dict[str, Any] = {
+    "links": {"mqtt": {"wifi_ssid": "bench", "host": "192.0.2.1", "remote_hush": True, "group": "house"}},
+    "log_readings_s": 10,
+    "update_key": {"key": "ab" * 32, "salt": "cd" * 16},
+    "wiring": {"battery_divider": 2, "sounder": "pwm", "interconnect": True},
+}
 
 _SETTINGS = Settings(log_readings_s=60, wiring=Wiring(battery_divider=2))
 _DAY_S = 86_400
@@ -43,6 +54,8 @@ _DOOR_AFTER_S = 5400  # the start of each fire, by when it is over
 _DOOR_SHAPE = ((0, 20, 300, 320), (0, -12, -12, 0))  # seconds, and the change in temperature
 _FAULT_EVERY_S = 900
 _FAULT_LASTS_S = (20, 600)
+_OUTAGE_EVERY_S = 2500
+_SELF_TEST_AFTER_S = 6000  # the start of each fire
 _LATE_S = 0.4
 _BACK_S = 300
 _RESTING_CONSOLE_S = 35  # after a stall, the ESP32's console drops lines for a while
@@ -104,6 +117,7 @@ class SoakResult:
     rises_s: list[float] = field(default_factory=list)
     falls_s: list[float] = field(default_factory=list)
     free_bytes: list[int] = field(default_factory=list)
+    features: Features | None = None
 
     @property
     def missed_fires(self) -> list[int]:
@@ -152,11 +166,18 @@ class SoakResult:
             "alarms that outlast the fires at": self.overlong_alarms,
             "heap growth in bytes": self.heap_growth_bytes * (self.heap_growth_bytes > _HEAP_SLACK_BYTES),
         }
+        if self.features:
+            found |= self.features.findings(self.rises_s)
         return [f"{what}: {value}" for what, value in found.items() if value]
 
 
-def soak(days: float = 30, seed: int = 0, on_progress: Callable[[float], None] | None = None) -> SoakResult:
-    """`on_progress` is told the simulated seconds so far."""
+def soak(
+    days: float = 30,
+    seed: int = 0,
+    on_progress: Callable[[float], None] | None = None,
+    esp32_heap: bool = False,
+) -> SoakResult:
+    """`on_progress` is told the simulated seconds so far. With `esp32_heap`, every feature is on."""
     if not SHORTEST_DAYS <= days <= LONGEST_DAYS or seed < 0:
         raise FirenoseError(f"a soak lasts {SHORTEST_DAYS} to {LONGEST_DAYS} days, and its seed is 0 or more")
     seconds, random = round(days * _DAY_S), np.random.default_rng(seed)
@@ -176,10 +197,27 @@ def soak(days: float = 30, seed: int = 0, on_progress: Callable[[float], None] |
         presses=presses,
         heap_bytes=HEAP_BYTES,
     )
-    files = build_bundle(board, _SETTINGS, target=UNIX_PORT).image() | {"boot.py": _HEAP_REPORTER.encode()}
     report = SoakResult(seconds, fires, faults)
-    judge(stream(bench, files), report, on_progress)
+    if esp32_heap:
+        _soak_in_esp32_heap(bench, _random_outages(seconds, random), report, on_progress)
+    else:
+        files = build_bundle(board, _SETTINGS, target=UNIX_PORT).image()
+        judge(stream(bench, files | {"boot.py": _HEAP_REPORTER.encode()}), report, on_progress)
     return report
+
+
+def _soak_in_esp32_heap(
+    bench: Bench, outages: list[Fault], report: SoakResult, on_progress: Callable[[float], None] | None
+) -> None:
+    faults = report.faults + outages
+    presses = [*bench.presses, *((fire.start_s + _SELF_TEST_AFTER_S + 0.7, 0.2) for fire in report.fires)]
+    bench = replace(bench, faults=faults, presses=presses, heap_bytes=None)
+    files = build_bundle(bench.board, Settings(**EVERY_FEATURE), target=X86_PORT).image()
+    report.features = Features(report.seconds, faults)
+    with tempfile.TemporaryDirectory(prefix="firenose-") as folder:
+        image = Path(folder, "flash")
+        judge(stream(bench, files, image=image, runtime="esp32-heap"), report, on_progress)
+        report.features.take_flash(read_image(image))
 
 
 def planted_air(seconds: int, fires_s: list[int], seed: int = 0) -> Recording:
@@ -217,16 +255,28 @@ def _random_faults(seconds: int, random: np.random.Generator) -> list[Fault]:
     return faults
 
 
+def _random_outages(seconds: int, random: np.random.Generator) -> list[Fault]:
+    outages = []
+    for earliest in range(0, seconds - _OUTAGE_EVERY_S, _OUTAGE_EVERY_S):
+        start = earliest + int(random.integers(_OUTAGE_EVERY_S))
+        kind = str(random.choice(("no-wifi", "no-broker")))
+        outages.append(Fault(kind, None, start, start + int(random.integers(*_FAULT_LASTS_S))))
+    return outages
+
+
 def judge(
     events: Iterable[TraceEntry], report: SoakResult, on_progress: Callable[[float], None] | None = None
 ) -> None:
     clock = _SampleClock(report)
     for event in events:
         text = str(event.value)
-        if event.kind == "line" and (sample := parse_line(text)):
+        sample = parse_line(text) if event.kind == "line" else None
+        if report.features:
+            report.features.take(event, sample)
+        if sample:
             clock.note(event.time_s, sample.time_s)
-        elif event.kind == "line" and text.startswith("heap "):
-            report.free_bytes.append(int(text.split()[1]))
+        elif event[1:3] == ("heap", "figures") or (event.kind == "line" and text.startswith("heap ")):
+            report.free_bytes.append(int(text.removeprefix("heap ").split()[0]))
             if on_progress:
                 on_progress(event.time_s)
         elif event[1:] == ("pin", "alarm", 1):

@@ -14,6 +14,9 @@ class TraceEntry(NamedTuple):
     pwm        the same, the pitch in hertz or 0
     sleep      "light", milliseconds
     note       a part, what it was told
+    heap       "figures" or "refused", as `board.heap` words them (this and the next two: in an ESP32's heap)
+    published  a topic, the message
+    removed    a file's path, its content in hexadecimal
     boot       "power", "reset", "watchdog" or "soft"
     prompt     (main.py has ended)
     port       the pty's path; it comes first

@@ -1,7 +1,6 @@
 """A flood of messages, and a broker that keeps hanging up, timed by the emulated RP2040's own cycles."""
 
 import random
-from pathlib import Path
 
 import numpy as np
 
@@ -49,9 +48,8 @@ def flood(count):
 def test_no_sample_is_late():
     board, setup = load_board("pico_w"), firmware.SETUPS["mqtt"]
     settings = Settings(**setup | {"links": {"mqtt": setup["links"]["mqtt"] | {"id": "hall"}}})
-    stand_ins = Path(firmware.__file__).with_name("stand_ins")
-    sources = {"network": (stand_ins / "network.py").read_text(), "socket": FLOODING}
-    sources["polite"] = (stand_ins / "socket.py").read_text()
+    sources = {"network": firmware.STAND_INS["lib/network"].read_text(), "socket": FLOODING}
+    sources["polite"] = firmware.STAND_INS["lib/socket"].read_text()
     files = build_bundle(board, settings).image() | {"flood": b"".join(flood(300))}
     files |= {f"lib/{name}.mpy": compile_mpy(source, f"{name}.py") for name, source in sources.items()}
     with EmulatedBoard(Bench(board, planted_air(1000, [20])), files=files) as emulated:

@@ -3,7 +3,6 @@
 import random
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from queue import Empty
 
 import numpy as np
@@ -75,9 +74,8 @@ def test_no_sample_is_late_and_the_heap_is_given_back():
     link = firmware.SETUPS["mqtt"]["links"]["mqtt"] | {"id": "hall"}
     settings = keyed(Settings(links={"mqtt": link}), bytes(32), bytes(16))
     packets = signed_orders(bytes.fromhex(settings.update_key.key))
-    stand_ins = Path(firmware.__file__).with_name("stand_ins")
-    sources = {"network": (stand_ins / "network.py").read_text(), "socket": SCRIPTED, "os": NO_CHANCE}
-    sources["polite"] = (stand_ins / "socket.py").read_text()
+    sources = {"network": firmware.STAND_INS["lib/network"].read_text(), "socket": SCRIPTED, "os": NO_CHANCE}
+    sources["polite"] = firmware.STAND_INS["lib/socket"].read_text()
     files = build_bundle(board, settings).image() | {"script": b"".join(packets)}
     files |= {f"lib/{name}.mpy": compile_mpy(source, f"{name}.py") for name, source in sources.items()}
 

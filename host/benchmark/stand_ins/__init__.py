@@ -1,1 +1,1 @@
-"""Modules that give an emulated Pico a network with an MQTT broker on it. They run on the board."""
+"""With `host.sim.board.broker`, this gives an emulated Pico a network. It runs on the board."""

@@ -76,7 +76,13 @@ def _restore_chip(config: "dict[str, Any]") -> None:
 
 
 def _radio_modules() -> "dict[str, Any]":
-    from . import network, sockets
+    from . import network
+
+    if heap.board_heap:  # which has no sockets
+        from . import own_broker
+
+        return {"network": network, "socket": own_broker}
+    from . import sockets
 
     return {"network": network, "socket": sockets}
 
@@ -103,8 +109,10 @@ def _mount(config: "dict[str, Any]") -> Storage:
 
         flash = Flash(config["image"], config["cut_at_write"])
         power.keep("flash", flash, power.POWER_CUT, ("writes",))
+        if heap.board_heap:
+            heap.split()  # the file system's buffers are the first thing in a board's heap
         files = flash.file_system()
-    storage = Storage(files)
+    storage = Storage(files, reports_removals=bool(heap.board_heap))
     vfs.umount("/")
     vfs.mount(storage, "/")
     os.chdir("/")
@@ -134,7 +142,7 @@ def _run_scripts(names: "list[str]", scope: "dict[str, object]", system: System)
             continue
         try:
             with open(name) as file:
-                code = compile(file.read(), name, "exec")
+                code = heap.charged(compile, file.read(), name, "exec")
             exec(code, scope)
         except SystemExit:
             power.end("soft")

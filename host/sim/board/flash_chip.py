@@ -4,11 +4,12 @@ import os
 
 import vfs
 
-from . import power
+from . import heap, power
 from .clock import clock
 
 BLOCK_BYTES = 4096
 _PAGE_BYTES = 256
+_ESP32_PROGRAM_BYTES = 32  # littlefs's buffers, in the heap, are four times this
 # Typical times of a W25Q-series NOR chip.
 _PAGE_US = 400
 _ERASE_US = 45_000
@@ -24,8 +25,9 @@ class Flash:
         self.writes = 0  # programs and erases
 
     def file_system(self) -> "vfs.VfsLfs2":
+        program_bytes = _ESP32_PROGRAM_BYTES if heap.board_heap else _PAGE_BYTES
         # Time stamps would make two runs differ.
-        return vfs.VfsLfs2(self, progsize=_PAGE_BYTES, mtime=False)  # type: ignore[abstract, arg-type]
+        return heap.charged(vfs.VfsLfs2, self, progsize=program_bytes, mtime=False)
 
     def readblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
         self._image.seek(block * BLOCK_BYTES + offset)

@@ -47,5 +47,7 @@ def _survivors(severity: int) -> "dict[str, dict[str, object]]":
 def halt() -> None:
     if sys.platform == "webassembly":
         __import__("js").process.exit(0)
+    elif heap.board_heap:
+        heap.board_heap.halt()
     else:
         __import__("ffi").open(None).func("v", "_exit", "i")(0)

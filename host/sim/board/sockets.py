@@ -21,6 +21,11 @@ _PATIENCE_MS = 20
 _LOOPBACK_RECORD = b"\xc0\x0c\x00\x01\x00\x01\x00\x00\x00\x3c\x00\x04\x7f\x00\x00\x01"
 
 
+def _need_broker() -> None:
+    if "no-broker" in network.faults:
+        raise OSError(errno.ECONNRESET)
+
+
 class _Socket(io.IOBase):
     def setblocking(self, blocks: bool) -> None:
         if blocks:
@@ -64,6 +69,7 @@ class _Stream(_Socket):
 
     def connect(self, address: "tuple[str, int]") -> None:
         host, port = address
+        _need_broker()
         if not (network.is_up() and host.startswith("127.") and host.replace(".", "").isdigit()):
             raise OSError(errno.EHOSTUNREACH)
         self._socket.connect(_real.getaddrinfo(host, port, AF_INET)[0][-1])
@@ -97,6 +103,7 @@ class _Stream(_Socket):
         self._is_closed = True
 
     def _may_read(self) -> bool:
+        _need_broker()
         if network.is_up() and self._awaits_reply:
             self.ready(select.POLLIN)
         return network.is_up()

@@ -1,8 +1,11 @@
 """A layer over the file system that injects storage faults. The image itself is never damaged."""
 
 import io
+from binascii import hexlify
 
+from . import heap
 from .timeline import conditions
+from .tracer import emit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,8 +18,9 @@ _DAMAGED = {"corrupt-settings": "settings.json", "corrupt-state": "state.", "cor
 
 
 class Storage:
-    def __init__(self, file_system: "Any") -> None:
+    def __init__(self, file_system: "Any", reports_removals: bool) -> None:
         self._files = file_system
+        self._reports_removals = reports_removals
         self._faults = conditions("storage")
 
     def __getattr__(self, name: str) -> "Any":
@@ -32,7 +36,7 @@ class Storage:
     def open(self, path: str, mode: str) -> "Any":
         if mode.strip("rbt"):
             self._need_room()
-        file = self._files.open(path, mode)
+        file = heap.charged(self._files.open, path, mode)
         if mode.strip("rbt") or not self._is_damaged(path):
             return file
         file.close()
@@ -52,6 +56,9 @@ class Storage:
 
     def remove(self, path: str) -> None:
         self._need_writing()
+        if self._reports_removals:
+            with self._files.open(path, "rb") as file:
+                emit("removed", path, hexlify(file.read()).decode())
         self._files.remove(path)
 
     def rmdir(self, path: str) -> None:

@@ -2,6 +2,7 @@
 
 import select
 
+from . import heap
 from .console import Output
 
 TYPE_CHECKING = False
@@ -15,14 +16,14 @@ class Poller:
     """Answers at once while the console has room, and leaves everything else to a real poller."""
 
     def __init__(self) -> None:
-        self._real = select.poll()
+        self._real = heap.charged(select.poll)
         self._console: Output | None = None
 
     def __getattr__(self, name: str) -> "Any":
         return getattr(self._real, name)
 
     def register(self, stream: "Any", *flags: int) -> None:
-        self._real.register(stream, *flags)
+        heap.charged(self._real.register, stream, *flags)
         if isinstance(stream, Output):
             self._console = stream
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import shutil
 import struct
 import subprocess
 import sys
@@ -51,23 +50,8 @@ def _micropython_folder() -> Path:
 
 
 def _build_micropython(folder: Path) -> None:
-    if not shutil.which("dpkg-query"):
-        raise FirenoseError("MicroPython is built for the emulator on Debian only: pass --firmware FILE.uf2")
-    if missing := [package for package in _BUILD_PACKAGES if not _has_package(package)]:
-        raise FirenoseError(
-            f"to build MicroPython for the emulator, run `apt-get install {' '.join(missing)}`, "
-            "or pass --firmware FILE.uf2"
-        )
-    script, log = Path(__file__).with_name("build_micropython.sh"), folder / "build.log"
-    with log.open("w") as file:
-        failed = subprocess.run(["bash", script, folder], stdout=file, stderr=file).returncode
-    if failed:
-        raise FirenoseError(f"MicroPython did not build: see {log}, or pass --firmware FILE.uf2")
-
-
-def _has_package(package: str) -> bool:
-    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}", package]
-    return subprocess.run(query, capture_output=True, text=True).stdout == "installed"
+    script = Path(__file__).with_name("build_micropython.sh")
+    runtimes.build_micropython(script, folder, _BUILD_PACKAGES, ", or pass --firmware FILE.uf2")
 
 
 def _fetch_boot_rom(folder: Path) -> None:

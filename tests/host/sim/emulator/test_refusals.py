@@ -54,7 +54,7 @@ def test_another_chip_is_refused():
 
 
 def test_one_line_says_what_the_build_needs(monkeypatch, tmp_path):
-    monkeypatch.setattr(tools.shutil, "which", lambda program: program)
-    monkeypatch.setattr(tools, "_has_package", lambda package: package != "cmake")
+    monkeypatch.setattr(tools.runtimes.shutil, "which", lambda program: program)
+    monkeypatch.setattr(tools.runtimes, "_has_package", lambda package: package != "cmake")
     with pytest.raises(FirenoseError, match=r"^[^\n]*`apt-get install cmake`, or pass --firmware FILE.uf2$"):
         tools._build_micropython(tmp_path)

@@ -1,4 +1,7 @@
-"""A socket whose other end is an MQTT 5 broker that accepts everything at once."""
+"""A socket whose other end is an MQTT 5 broker that accepts everything at once.
+
+It imports nothing of the simulator, so that it can also be the `socket` module of an emulated Pico.
+"""
 
 import io
 
@@ -45,6 +48,10 @@ class socket(io.IOBase):
         buffer[: len(data)] = data
         return len(data)
 
+    def report(self, topic: bytes, properties_and_message: bytes) -> None:
+        """Called for each message that the node publishes."""
+        print("published", topic.decode())
+
     def _answer_first_packet(self) -> bool:
         packet = self._received
         if len(packet) < 2 or (packet[1] & 0x80 and len(packet) < 3):
@@ -67,10 +74,10 @@ class socket(io.IOBase):
     def _publish(self, flags: int, body: bytes) -> None:
         topic_end = 2 + (body[0] << 8 | body[1])
         topic, rest = body[2:topic_end], body[topic_end:]
-        print("published", topic.decode())
         if flags & _QOS_1:
             self._replies += b"\x40\x02" + rest[:2]
             rest = rest[2:]
+        self.report(topic, rest)
         if any(_matches(levels, topic.split(b"/")) for levels in self._subscriptions):
             length = topic_end + len(rest)
             header = [length] if length < 0x80 else [length & 0x7F | 0x80, length >> 7]
