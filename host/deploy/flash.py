@@ -1,5 +1,6 @@
 """`firenose flash`: look at the board, decide what it is to be, and deliver that."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -37,15 +38,19 @@ def flash(
     backend: str | None = None,
     allow_failed_audit: bool = False,
     node: str | None = None,
+    already_said: Collection[str] = (),
 ) -> None:
-    """Put the detector on a board. What is None comes from the settings file, or else stays as it is."""
+    """Put the detector on a board. What is None comes from the settings file, or else stays as it is.
+
+    Sentences about the parts that were `already_said` are not printed again.
+    """
     if backend and backend not in _BACKENDS:
         raise FirenoseError(f"a board cannot run backend {backend!r}: choose {' or '.join(_BACKENDS)}")
     fleet, options = load_fleet(settings_path), FlashOptions(node, profile, model, allow_failed_audit)
     options.check(fleet)
     board = board or _known_board(device, fleet, node)
     deploy = _to_drive if board.runtime == "circuitpython" else _over_repl
-    deploy(board, device, fleet, options, backend)
+    deploy(board, device, fleet, options, backend, already_said)
 
 
 def _known_board(device: str | None, fleet: Fleet | None, node: str | None) -> Board:
@@ -62,7 +67,12 @@ def _known_board(device: str | None, fleet: Fleet | None, node: str | None) -> B
 
 
 def _over_repl(
-    board: Board, device: str | None, fleet: Fleet | None, options: FlashOptions, backend: str | None
+    board: Board,
+    device: str | None,
+    fleet: Fleet | None,
+    options: FlashOptions,
+    backend: str | None,
+    already_said: Collection[str],
 ) -> None:
     port = find_port(device)
     # The board goes back to detecting while the models are audited and frozen, which takes seconds.
@@ -74,13 +84,18 @@ def _over_repl(
         survey = find_parts(session, board, planned_settings(options, fleet, remembered).wiring.without)
     plan = with_update_key(make_plan(options, fleet, remembered), remembered)
     plan.settings.links.check_version(found.version)
-    parts = _announce(board, plan, survey, remembered)
+    parts = _announce(board, plan, survey, remembered, already_said)
     delivery.over_repl(port, found.target, partial(_build, board, plan, parts, backend, found.psram_bytes))
     _conclude(plan, port.device)
 
 
 def _to_drive(
-    board: Board, device: str | None, fleet: Fleet | None, options: FlashOptions, backend: str | None
+    board: Board,
+    device: str | None,
+    fleet: Fleet | None,
+    options: FlashOptions,
+    backend: str | None,
+    already_said: Collection[str],
 ) -> None:
     drive, port = find_drive(device)
     print(f"Found CircuitPython's drive at {drive}.")
@@ -91,17 +106,21 @@ def _to_drive(
             pass  # a busy port must stop the flash now, and not once the files are on the drive
         with suppress(FirenoseError), hold(port) as session:  # the drive can still repair a board that hangs
             survey = find_parts(session, board, plan.settings.wiring.without)
-    parts = _announce(board, plan, survey, remembered)
+    parts = _announce(board, plan, survey, remembered, already_said)
     bundle = _build(board, plan, parts, backend, 0, Target.stock(board))
     delivery.to_drive(drive, port, bundle, has_prompt=survey is not None)
     _conclude(plan, str(drive))
 
 
-def _announce(board: Board, plan: Plan, survey: Survey | None, remembered: Remembered) -> PartSet:
+def _announce(
+    board: Board, plan: Plan, survey: Survey | None, remembered: Remembered, already_said: Collection[str]
+) -> PartSet:
     """Print the plan and the parts that it is for, and return those."""
     defaults = plan.lineup.profile.sensors
     parts = choose_parts(plan.settings.wiring, defaults, survey and survey.parts, remembered.parts)
-    print(*plan.notes, *describe_parts(board, parts, survey), sep="\n")
+    for line in *plan.notes, *describe_parts(board, parts, survey):
+        if line not in already_said:
+            print(line)
     return parts
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from secrets import token_hex
+from typing import NamedTuple
 
 from host.config.board_file import Board
 from host.config.fleet import load_fleet
@@ -28,6 +29,11 @@ from host.graph.store import save_model
 _CHIP_ID = "import binascii, machine; print(binascii.hexlify(machine.unique_id()).decode())"
 
 
+class _Interview(NamedTuple):
+    node: Enrolled
+    said: list[str]  # about the parts
+
+
 def init(answers: Answers, source: ImageOrigin, path: Path, device: str | None, drive: Path | None) -> None:
     """Install MicroPython if need be, add the node to the fleet file at `path`, flash it and test it."""
     fleet = load_fleet(path) if path.exists() else None
@@ -43,12 +49,12 @@ def init(answers: Answers, source: ImageOrigin, path: Path, device: str | None, 
             raise FirenoseError(f"{board.name} runs CircuitPython: install that by hand (docs/hardware.md)")
         place = device or (str(drive) if drive else None)
         folder, port = find_drive(place)
-        node = _interview(answers, board, path, port, recall(DriveStore(folder), board.runtime))
+        node, said = _interview(answers, board, path, port, recall(DriveStore(folder), board.runtime))
         model = answers.model
     else:
-        port, node, model = _prepare_micropython(answers, source, board, path, device, drive)
+        port, (node, said), model = _prepare_micropython(answers, source, board, path, device, drive)
         place = port.device
-    flash(board, place, path, node.profile, model, node=node.name)
+    flash(board, place, path, node.profile, model, node=node.name, already_said=said)
     if port:
         sound_self_test(port, board)
     else:
@@ -58,7 +64,7 @@ def init(answers: Answers, source: ImageOrigin, path: Path, device: str | None, 
 
 def _prepare_micropython(
     answers: Answers, source: ImageOrigin, board: Board, path: Path, device: str | None, drive: Path | None
-) -> tuple[Port, Enrolled, str | None]:
+) -> tuple[Port, _Interview, str | None]:
     """The port at which MicroPython answers, the node as it was enrolled, and the model to flash."""
     plugged = look_at(board, device, drive)
     remembered = plugged.remembered
@@ -70,19 +76,19 @@ def _prepare_micropython(
         answers.ask_link()
     image = source.image(board)
     answers.require_consent(consent_question(board, plugged, image))
-    node, model = None, answers.model
+    interview, model = None, answers.model
     if remembered.identity:  # what the node alone knows must reach the computer first
-        node = _interview(answers, board, path, plugged.port, remembered)
-        model = _rescued_model(answers.model, node, remembered, path.parent / "models")
+        interview = _interview(answers, board, path, plugged.port, remembered)
+        model = _rescued_model(answers.model, interview.node, remembered, path.parent / "models")
     port = install_runtime(board, plugged, image, device, drive)
-    return port, node or _interview(answers, board, path, port, remembered), model
+    return port, interview or _interview(answers, board, path, port, remembered), model
 
 
 def _interview(
     answers: Answers, board: Board, path: Path, port: Port | None, remembered: Remembered
-) -> Enrolled:
+) -> _Interview:
     """Show what is fitted, so that the user can choose a profile for it, and then ask."""
-    chip_id = None
+    chip_id, said = None, []
     if port:
         wiring = (remembered.settings or Settings()).wiring
         with hold(port, REBOOT_S) as session:
@@ -93,8 +99,9 @@ def _interview(
                 f"no sensor answers: wire one as `firenose boards {board.name}` shows, and run this again"
             )
         parts = choose_parts(wiring, (), survey.parts, remembered.parts)
-        print(*describe_parts(board, parts, survey), sep="\n")
-    return enrol(answers, board, path, remembered, chip_id)
+        said = list(describe_parts(board, parts, survey))
+        print(*said, sep="\n")
+    return _Interview(enrol(answers, board, path, remembered, chip_id), said)
 
 
 def _rescued_model(wanted: str | None, node: Enrolled, remembered: Remembered, folder: Path) -> str | None:

@@ -78,6 +78,7 @@ def test_a_blank_board_becomes_a_node_once_the_user_agrees(socket, tmp_path, mon
     assert Path(image).read_bytes() == IMAGE.read_bytes()
     said = capsys.readouterr().out
     assert said.index("SGP30") < said.index("room") < said.index("The self-test passed")
+    assert said.count("Parts: ") == said.count("This node can") == 1
     pins = [event.name for event in socket.board.events if event.kind == "pin" and event.value]
     assert pins.count("sounder") >= 3 and "alarm" not in pins
     remembered = recall_over_usb(Port(socket.board.port))
