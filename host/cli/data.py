@@ -54,7 +54,9 @@ def fetch(
 def list_(names: Collections = None) -> None:
     """Show the public collections with their credit. Name one to see its recordings."""
     from host.data import public
+    from host.tables import Column, RowLayout
 
+    layout = RowLayout(Column(width=36), Column(width=12), Column(width=11, is_right=True), gap=1)
     present = public.available()
     for name in names or ():
         public.require_known(name)
@@ -64,7 +66,7 @@ def list_(names: Collections = None) -> None:
         print(f"\n{name} ({'present' if name in present else 'not fetched'}): {about.content}")
         print(f"  Credit: {about.credit}\n  Licence: {about.licence}")
         for entry in public.collection(name) if names and name in present else ():
-            print(f"    {entry.name:36} {entry.kind:12} {entry.recording.duration_s:9,.0f} s")
+            print("    " + layout.row(entry.name, entry.kind, f"{entry.recording.duration_s:,.0f} s"))
 
 
 @data.command()

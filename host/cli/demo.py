@@ -16,12 +16,18 @@ from host.graph.store import save_model
 from host.models.registry import train
 from host.sim.bench import Bench
 from host.sim.virtual import VirtualBoard
+from host.tables import Column, RowLayout
 
 _SPEED = 30
 _ONSET_S = 120
 _DURATION_S = 900
 _ROW_S = 15
 _PATIENCE_S = 120
+_SAMPLES = RowLayout(
+    *(Column(title, 6, is_right=True) for title in ("time s", "PM2.5", "TVOC", "mlp")),
+    Column("state", 7),
+    Column("alarm pin"),
+)
 
 
 def run_demo() -> None:
@@ -57,7 +63,7 @@ def _step(title: str) -> None:
 
 
 def _watch_until_alarm(port: Port) -> Sample:
-    print(f"{'time s':>6}  {'PM2.5':>6}  {'TVOC':>6}  {'mlp':>6}  state    alarm pin")
+    print(_SAMPLES.header)
     deadline = time.monotonic() + _PATIENCE_S
     with closing(listen(port)) as messages:
         while time.monotonic() < deadline:
@@ -75,5 +81,5 @@ def _watch_until_alarm(port: Port) -> Sample:
 
 def _row(sample: Sample) -> str:
     values = sample.channels["pm2_5"], sample.channels["tvoc_ppb"], sample.scores.get("mlp")
-    cells = "  ".join(f"{'-' if value is None else f'{value:g}':>6}" for value in values)
-    return f"{sample.time_s:6}  {cells}  {sample.state:7}  {'HIGH' if sample.alarm_pin else 'low'}"
+    figures = ("-" if value is None else f"{value:g}" for value in values)
+    return _SAMPLES.row(sample.time_s, *figures, sample.state, "HIGH" if sample.alarm_pin else "low")

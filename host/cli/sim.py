@@ -10,6 +10,7 @@ import typer
 from host.cli.inputs import Columns
 from host.errors import FirenoseError
 from host.sim.faults import describe_faults, parse_fault
+from host.tables import Column, RowLayout
 
 if TYPE_CHECKING:
     from host.sim.bench import Bench
@@ -21,6 +22,7 @@ _FAULTS = "\b\nFaults (the first part is the default):\n" + "\n".join(describe_f
 _BOOTS = {"power": "power on", "reset": "reset", "watchdog": "watchdog reset", "soft": "soft reset"}
 _PRESS_S = 0.3
 _CLEAN_AIR_S = 6 * 3600
+_TIMELINE = RowLayout(Column(width=11, is_right=True), Column())
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
@@ -132,7 +134,7 @@ def _show(event: "TraceEntry") -> None:
     if event.kind == "port":
         print(event.name, flush=True)
     elif text := _describe(event):
-        print(f"{event.time_s:9.2f} s  {text}", flush=True)
+        print(_TIMELINE.row(f"{event.time_s:.2f} s", text), flush=True)
 
 
 def _describe(event: "TraceEntry") -> str | None:

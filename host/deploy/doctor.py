@@ -21,10 +21,12 @@ from host.deploy.stores import ReplStore
 from host.deploy.stream import last_line, steady_sample
 from host.deploy.survey import Survey, find_parts, wiring_advice
 from host.errors import FirenoseError
+from host.tables import Column, RowLayout
 
 # What a node wants one part for, and the slots that such a part fills
 _NEEDS = {"Gas": {TVOC, GAS_LEVEL}, "Climate": {TEMPERATURE}, "Particles": {PM2_5}}
 _RESTART_S = 20
+_line = RowLayout(Column(width=10), Column(), gap=1).row
 
 
 def examine(port: Port, board: Board | None) -> Iterator[str]:
@@ -34,19 +36,18 @@ def examine(port: Port, board: Board | None) -> Iterator[str]:
         remembered = recall(ReplStore(session), found.runtime)
         board = board or remembered.board or _only_wiring_for(found)
         survey = find_parts(session, board) if board and found.could_be(board) else None
-    yield f"Runtime    {found}"
-    yield f"Free heap  {found.free_heap:,} bytes, before Firenose loads"
-    yield f"Backends   {_backends(found)}"
+    yield _line("Runtime", found)
+    yield _line("Free heap", f"{found.free_heap:,} bytes, before Firenose loads")
+    yield _line("Backends", _backends(found))
     yield from _identity(remembered)
     if not board or not survey:
         raise FirenoseError(
             f"cannot look for sensors without the pins of {found}: name its board with --board"
         )
-    yield f"Board      {board.name}"
+    yield _line("Board", board.name)
     yield from _sensors(survey, board, remembered)
-    yield "Firenose   " + (
-        _firmware(port) if remembered.board else f"not installed: run `firenose init --board {board.name}`"
-    )
+    missing = f"not installed: run `firenose init --board {board.name}`"
+    yield _line("Firenose", _firmware(port) if remembered.board else missing)
 
 
 def _backends(found: Probe) -> str:
@@ -57,10 +58,10 @@ def _backends(found: Probe) -> str:
 
 def _identity(remembered: Remembered) -> Iterator[str]:
     if identity := remembered.identity:
-        yield f"Name       {remembered.name or 'none'}"
-        yield f"Release    {identity.release or 'unknown'}"
-        yield f"Profile    {identity.profile or 'unknown'}"
-        yield f"Model      {identity.describe_model()}"
+        yield _line("Name", remembered.name or "none")
+        yield _line("Release", identity.release or "unknown")
+        yield _line("Profile", identity.profile or "unknown")
+        yield _line("Model", identity.describe_model())
 
 
 def _only_wiring_for(found: Probe) -> Board | None:
@@ -71,26 +72,28 @@ def _only_wiring_for(found: Probe) -> Board | None:
 def _sensors(survey: Survey, board: Board, remembered: Remembered) -> Iterator[str]:
     if survey.bus_error:
         advice = "check the pull-up resistors, and for a line shorted to ground"
-        yield f"I2C scan   failed ({survey.bus_error}): {advice}"
+        yield _line("I2C scan", f"failed ({survey.bus_error}): {advice}")
     else:
-        yield f"I2C scan   {' '.join(f'{address:#04x}' for address in survey.addresses) or 'nothing answers'}"
+        addresses = " ".join(f"{address:#04x}" for address in survey.addresses)
+        yield _line("I2C scan", addresses or "nothing answers")
     for name, address in survey.parts.items():
         place = "on the UART" if address is None else f"at {address:#04x}"
         part = PARTS[name]
-        yield (
-            f"Particles  {part.label} found {place}"
-            if "particles" in part.groups
-            else f"{part.label:10} found {place}"
-        )
+        if "particles" in part.groups:
+            yield _line("Particles", f"{part.label} found {place}")
+        else:
+            yield _line(part.label, f"found {place}")
     for address in survey.strangers:
-        yield f"Unknown    something answers at {address:#04x}, but not as any part that Firenose knows"
+        yield _line(
+            "Unknown", f"something answers at {address:#04x}, but not as any part that Firenose knows"
+        )
     wiring = (remembered.settings or Settings()).wiring
     for name in choose_parts(wiring, (), survey.parts, remembered.parts).gone:
-        yield f"{PARTS[name].label:10} missing: check {wiring_advice(PARTS[name], board)}"
+        yield _line(PARTS[name].label, f"missing: check {wiring_advice(PARTS[name], board)}")
     if not remembered.parts:
         yield from _unmet_needs(survey, board, _wanted_slots(remembered, wiring))
     used = (name for name in survey.parts if not PARTS[name].is_among(wiring.without))
-    yield f"Detects    {abilities(measured_channels(used))}"
+    yield _line("Detects", abilities(measured_channels(used)))
 
 
 def _wanted_slots(remembered: Remembered, wiring: Wiring) -> int:
@@ -112,7 +115,7 @@ def _unmet_needs(survey: Survey, board: Board, wanted_slots: int) -> Iterator[st
                 for part in sorted(able, key=lambda part: part.baud)
             )
             labels = ", ".join(dict.fromkeys(part.label for part in able))
-            yield f"{need:10} missing ({labels}): check {'; on the UART, '.join(advice)}"
+            yield _line(need, f"missing ({labels}): check {'; on the UART, '.join(advice)}")
 
 
 def _firmware(port: Port) -> str:

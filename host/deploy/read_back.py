@@ -12,8 +12,10 @@ from host.deploy.session import ReplSession, hold
 from host.deploy.stores import ReplStore, with_progress
 from host.errors import FirenoseError
 from host.formats.stored_logs import decode_events, decode_readings, decode_traceback
+from host.tables import Column, RowLayout
 
 _COPY_BYTES = 2048  # each half of the nvm that the node uses
+_LOG = RowLayout(Column("start", 5, is_right=True), Column("running for", 16, is_right=True), Column("event"))
 
 
 def show_logs(device: str | None, readings_path: Path | None) -> None:
@@ -23,9 +25,9 @@ def show_logs(device: str | None, readings_path: Path | None) -> None:
         state = _state_copies(session)
         readings = _files(session, "readings.") if readings_path else []
     events = decode_events(state)
-    print("start  running for       event" if events else "The board has logged no events.")
+    print(_LOG.header if events else "The board has logged no events.")
     for event in events:
-        print(f"{event.boot:5}  {timedelta(seconds=event.time_s)!s:>16}  {event.text}")
+        print(_LOG.row(event.boot, timedelta(seconds=event.time_s), event.text))
     if error := decode_traceback(state):
         print(f"\nThe last error, {timedelta(seconds=error.time_s)} into start {error.boot}:\n{error.text}")
     if readings_path:

@@ -1,7 +1,9 @@
 """A board's wiring in words."""
 
 from host.config.board_file import Board, Pin
+from host.tables import Column, RowLayout
 
+_PINS = RowLayout(Column(width=7), Column(), gap=1)
 _GOES_TO = {
     "i2c.sda": "SDA of each sensor on I2C",
     "i2c.scl": "SCL of the same sensors",
@@ -23,5 +25,5 @@ def pin_label(pin: Pin) -> str:
 
 
 def describe_wiring(board: Board) -> str:
-    rows = [f"  {pin_label(pin):7} {_GOES_TO[role]}" for role, pin in board.pins.by_role().items()]
+    rows = ["  " + _PINS.row(pin_label(pin), _GOES_TO[role]) for role, pin in board.pins.by_role().items()]
     return "\n".join([f"{board.name}: {board.title} ({board.runtime})", *rows])

@@ -18,6 +18,7 @@ from host.graph.floating import run_ticks
 from host.graph.frontend import runs
 from host.graph.model import Model
 from host.replay.incident import Change, Incident
+from host.tables import Column, RowLayout
 
 _SIGNS = {  # what an owner calls a channel, and its unit
     "pm2_5": ("smoke (PM2.5)", "µg/m³"),
@@ -115,10 +116,11 @@ def _timeline(incident: Incident, main: Change) -> Iterator[str]:
         if changes[-1].state != NORMAL:
             still = f"The readings end here, with the {STATES[changes[-1].state]} still on."
             lines.append((int(incident.recording.duration_s), still))
+    timeline = RowLayout(Column(width=18, is_right=True), Column())
     for second, text in sorted(lines):
         gap_s = second - main.second
         when = f"{spoken(abs(gap_s))} {'later' if gap_s > 0 else 'before'}" if gap_s else "then"
-        yield f"{when:>18}  {text}"
+        yield timeline.row(when, text)
     if len(changes) > len(shown):
         yield f"`firenose replay` lists all {len(changes)} changes."
 

@@ -1,32 +1,34 @@
-"""The table of nodes. Rows are plain strings, since Rich's tables take half a second for a thousand."""
+"""The table of nodes."""
 
 from collections import Counter
 
-from rich.cells import set_cell_size
 from rich.text import Text
 
+from host.catalog.channels import GAS_SOURCES
+from host.formats.reports import Report
 from host.monitor.roster import HeardNode
+from host.tables import Column, RowLayout
 
-_NAME_CELLS = 24
-_MEASURES = {
-    "score": ".2f",
-    "tvoc_ppb": ".0f",
-    "eco2_ppm": ".0f",
-    "pm2_5": ".1f",
-    "temperature_c": ".0f",
-    "battery_v": ".2f",
-}
-_TITLES = ("score", "TVOC", "eCO2", "PM2.5", "°C", "volts")
+_GAS_UNITS = {"tvoc_ppb": ("ppb", 1), "voc_ticks": ("ticks", 1), "gas_ohm": ("kΩ", 1000)}
+_MEASURES = {"eco2_ppm": ".0f", "pm2_5": ".1f", "temperature_c": ".0f", "battery_v": ".2f"}
+_LAYOUT = RowLayout(
+    Column("node", 24, crops=True),
+    Column("state", 14),
+    Column("link", 7),
+    Column("heard", 5, is_right=True),
+    Column("score", 5, is_right=True),
+    Column("gas", 11, is_right=True),
+    *(Column(title, 6, is_right=True) for title in ("eCO2", "PM2.5", "°C", "volts")),
+    Column(),
+    gap=1,
+)
 _STYLES = {"alarm": "bold white on red", "warning": "black on yellow"}
 
 
 def draw(nodes: list[HeardNode], now: float, is_connected: bool, height: int | None = None) -> Text:
     """`nodes` in the order to show; `height` is the lines that there is room for."""
     shown = nodes if height is None or len(nodes) + 2 <= height else nodes[: max(1, height - 3)]
-    lines = [
-        _headline(nodes, is_connected),
-        Text(_row("node", "state", "link", "heard", _TITLES, ""), "bold"),
-    ]
+    lines = [_headline(nodes, is_connected), Text(_LAYOUT.header, "bold")]
     lines += [
         Text(_describe(node, now), _STYLES.get(node.state, "reverse" * node.is_silent)) for node in shown
     ]
@@ -45,15 +47,15 @@ def _headline(nodes: list[HeardNode], is_connected: bool) -> Text:
 
 def _describe(node: HeardNode, now: float) -> str:
     report = node.report
-    values = ((getattr(report, key, None), form) for key, form in _MEASURES.items())
-    measures = tuple("-" if value is None else format(value, form) for value, form in values)
+    measures = (_figure(report, key, form) for key, form in _MEASURES.items())
     state = node.state.upper() if node.state in _STYLES else node.state
     if node.is_silent:
         state = f"{state} SILENT" if node.state in _STYLES else "SILENT"
     elif state == "normal" and node.has_trouble:
         state = "FAULT"
-    name = report.name if report else node.id
-    return _row(name, state, node.link, _age(now - node.heard_at), measures, ", ".join(_notes(node, now)))
+    name, notes = _printable(report.name if report else node.id), _printable(", ".join(_notes(node, now)))
+    heard, score = _age(now - node.heard_at), _figure(report, "score", ".2f")
+    return _LAYOUT.row(name, state, node.link, heard, score, _gas(report), *measures, f" {notes}")
 
 
 def _notes(node: HeardNode, now: float) -> list[str]:
@@ -68,10 +70,18 @@ def _notes(node: HeardNode, now: float) -> list[str]:
     return [note for note in notes if note]
 
 
-def _row(name: str, state: str, link: str, heard: str, measures: tuple[str, ...], notes: str) -> str:
-    numbers = "".join(f"{measure:>7}" for measure in measures)
-    name = set_cell_size(_printable(name), _NAME_CELLS)
-    return f"{name} {state:<14} {link:<7} {heard:>5}{numbers}  {_printable(notes)}".rstrip()
+def _figure(report: Report | None, key: str, form: str) -> str:
+    value = getattr(report, key, None)
+    return "-" if value is None else format(value, form)
+
+
+def _gas(report: Report | None) -> str:
+    """The best gas reading that the node has. Nothing has checked the type of any but TVOC."""
+    for name in GAS_SOURCES:
+        value, (unit, size) = getattr(report, name, None), _GAS_UNITS[name]
+        if isinstance(value, int | float) and abs(value) < 1e9:
+            return f"{value / size:.0f} {unit}"
+    return "-"
 
 
 def _printable(text: str) -> str:

@@ -2,22 +2,23 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.table import Table
 from rich.text import Text as Styled
 
 from device.detect.frozen import THRESHOLD
 from host.deploy.stream import SILENT_S, Connection, Message, Text
 from host.formats.telemetry import Sample
+from host.tables import Column, RowLayout
 
 _BARS = "▁▂▃▄▅▆▇█"
 _HISTORY_S = 300
 _THRESHOLD = THRESHOLD / 1000
 _STATE_STYLES = {"normal": "black on green", "warning": "black on yellow", "alarm": "bold white on red"}
-_COLUMNS = (14, 10, 19)  # name, value and range; the sparkline takes the rest
+_COLUMNS = (Column(width=14, crops=True), Column(width=10, is_right=True), Column(width=19, is_right=True))
+_LAYOUT = RowLayout(*_COLUMNS, Column(), gap=1)  # name, value, range, and a sparkline that takes the rest
 
 
 def sparkline(values: Sequence[float | None], low: float, high: float) -> str:
@@ -47,7 +48,7 @@ class LiveView:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield self._headline()
         if self._samples:
-            yield self._table(max(1, options.max_width - sum(_COLUMNS) - len(_COLUMNS)))
+            yield from self._rows(max(1, options.max_width - sum(column.width + 1 for column in _COLUMNS)))
             faults = ", ".join(f"{part} {kind}" for part, kind in self._samples[-1].faults)
             yield Styled(f"Faults: {faults or 'none'}", "bold red" if faults else "dim")
         if self._said:
@@ -76,22 +77,22 @@ class LiveView:
         state = (f" {now.state.upper()} ", _STATE_STYLES.get(now.state, ""))
         return Styled.assemble(state, *(f"  {detail}" for detail in details if detail))
 
-    def _table(self, width: int) -> Table:
-        recent, table = list(self._samples)[-width:], Table.grid(padding=(0, 1))
-        for size, justify in zip(_COLUMNS, ("left", "right", "right"), strict=True):
-            table.add_column(width=size, justify=justify, no_wrap=True)  # type: ignore[arg-type]
-        table.add_column(no_wrap=True)
+    def _rows(self, width: int) -> Iterator[Styled]:
+        recent = list(self._samples)[-width:]
         for name, score in recent[-1].scores.items():
             line = sparkline([sample.scores.get(name) for sample in recent], 0, 1)
             style = "bold red" if (score or 0) >= _THRESHOLD else "cyan"
-            table.add_row(Styled(name), _number(score), f"threshold {_THRESHOLD}", line, style=style)
+            yield Styled(
+                _LAYOUT.row(name, _number(score), f"threshold {_THRESHOLD}", line), style, no_wrap=True
+            )
         for name, value in recent[-1].channels.items():
             history = [sample.channels[name] for sample in recent]
             if known := [past for past in history if past is not None]:
                 low, high = min(known), max(known)
-                span = Styled(f"{_number(low)} to {_number(high)}", "dim")
-                table.add_row(name, _number(value), span, sparkline(history, low, high))
-        return table
+                span = f"{_number(low)} to {_number(high)}"
+                yield Styled(
+                    _LAYOUT.row(name, _number(value), span, sparkline(history, low, high)), no_wrap=True
+                )
 
 
 def _number(value: float | None) -> str:

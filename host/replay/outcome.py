@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from device.detect.detector import STATES
 from device.detect.floor import HEAT, RISE, SMOKE
@@ -20,8 +21,10 @@ from host.graph.model import Model
 from host.outputs import write_whole
 from host.replay import playback, saved_event
 from host.replay.screening import is_replayed
+from host.tables import Column, RowLayout
 
 _RULES = {"smoke": SMOKE, "heat": HEAT, "rise": RISE}
+_TIMELINE = RowLayout(Column(width=11, is_right=True), Column())
 _HEADER = "time_s,state,score,warning_score,floor_smoke,floor_heat,floor_rise,class,confidence"
 SCORES_MARK = rf"\A{_HEADER}\n|Scored by Firenose".encode()
 
@@ -69,7 +72,9 @@ class Outcome:
                 file.write(piece.write_csv(include_header=index == 0).encode())
 
         def write_parquet(file: BinaryIO) -> None:
-            self.scores.write_parquet(packed := io.BytesIO(), metadata={"origin": "Scored by Firenose"})
+            schema = next(self._score_pieces()).schema
+            pieces = register_io_source(lambda *_: self._score_pieces(), schema=schema)
+            pieces.sink_parquet(packed := io.BytesIO(), metadata={"origin": "Scored by Firenose"})
             file.write(packed.getbuffer())  # Polars would report a full disk as a fault of the format
 
         is_parquet = Path(path).suffix.lower() == ".parquet"
@@ -97,7 +102,7 @@ class Outcome:
             total = (
                 f"{self.run.samples:,} samples; the node alarmed, but these readings alone do not show why"
             )
-        return "\n".join([*(f"{time_s:>9.0f} s  {text}" for time_s, text in sorted(lines)), total])
+        return "\n".join([*(_TIMELINE.row(f"{time_s:.0f} s", text) for time_s, text in sorted(lines)), total])
 
     def _score_pieces(self) -> Iterator[pl.DataFrame]:
         """The table a few hours at a time, so that a year of it can be written in little memory."""

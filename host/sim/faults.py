@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from host.catalog.parts import PART_NAMES, PARTS, Part, get_part
 from host.errors import FirenoseError
+from host.tables import Column, RowLayout
 
 ORIGINAL_SENSORS = ("sgp30", "sht31", "bme680", "particles")
 
@@ -114,7 +115,8 @@ def parse_fault(text: str) -> Fault:
 
 def describe_faults() -> list[str]:
     """One line a fault, for --help."""
-    return [f"{name:<17}{kind.effect}{_choices(kind)}" for name, kind in KINDS.items()]
+    layout = RowLayout(Column(width=max(map(len, KINDS))), Column(), gap=1)
+    return [layout.row(name, kind.effect + _choices(kind)) for name, kind in KINDS.items()]
 
 
 def _choices(kind: Kind) -> str:

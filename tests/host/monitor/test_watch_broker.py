@@ -158,9 +158,24 @@ def test_an_alarm_that_has_ended_is_noted_and_other_devices_are_not_shown():
     assert "alarm 10m ago" in row
 
 
+@pytest.mark.parametrize(
+    ("channels", "shown"),
+    [
+        ({"tvoc_ppb": 120, "gas_ohm": 95_000}, "120 ppb"),
+        ({"tvoc_ppb": None, "voc_ticks": 29_500, "gas_ohm": 95_000}, "29500 ticks"),
+        ({"tvoc_ppb": None, "voc_ticks": "many", "gas_ohm": 95_000}, "95 kΩ"),
+    ],
+)
+def test_the_table_shows_whichever_gas_reading_a_node_has(channels, shown):
+    roster = Roster()
+    roster.hear("firenose/a/state", json.dumps(json.loads(report("a")) | channels).encode(), 0)
+    _, header, row = draw(roster.ranked(), 1, True).plain.splitlines()
+    assert row[: header.index("gas") + 3].endswith(shown)
+
+
 JSON = st.recursive(st.none() | st.floats() | st.integers() | st.text(), st.lists, max_leaves=3)
 FIELDS = st.sampled_from(
-    ["name", "state", "period_s", "faults", "score", "event_class", "last_alarm_age_s", "x"]
+    ["name", "state", "period_s", "faults", "score", "event_class", "last_alarm_age_s", "gas_ohm", "x"]
 )
 
 
