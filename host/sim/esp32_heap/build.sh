@@ -12,7 +12,8 @@ sed -i -e '/for (; area != NULL; area = NEXT_AREA(area), i = 0) {/a if (in_simul
     -e 's/MP_STATE_MEM(gc_alloc_amount) += n_blocks;/if (!in_simulator()) &/' py/gc.c
 
 # Names that an ESP32 has in its flash take none of its heap.
-grep -ohP 'MP_QSTR_\K\w+' ports/esp32/{modmachine,machine_*,network_wlan,modsocket}.c extmod/machine_*.c |
+grep -ohP 'MP_QSTR_\K\w+' ports/esp32/*.c py/modthread.c extmod/{machine_*,vfs_fat}.c \
+    extmod/mod{bluetooth,machine,network,onewire,os,tls_mbedtls}.c |
     sort -u | sed 's/.*/Q(&)/' >>ports/unix/qstrdefsport.h
 
 cp -r "$here" ports/unix/variants/esp32_heap
