@@ -23,12 +23,15 @@ _DAY_S = 86_400
 
 @dataclass(frozen=True)
 class Timing:
+    """One command's time and peak memory."""
+
     task: str
     seconds: float
     peak_mb: float
 
 
 def time_command(task: str, folder: Path, *arguments: object, repeats: int = 1) -> Timing:
+    """The quickest of `repeats` runs of `firenose` in `folder`."""
     runs = [_run(folder, list(map(str, arguments))) for _ in range(repeats)]
     return Timing(task, *min(runs))
 
@@ -50,6 +53,7 @@ def _run(folder: Path, arguments: list[str]) -> tuple[float, float]:
 
 
 def time_commands(folder: Path) -> Iterator[Timing]:
+    """Time each command, on inputs that are made in `folder`."""
     yield time_command("help", folder, "--help", repeats=5)
     for task, seconds in ("replay an hour", 3600), ("replay a day", _DAY_S), ("replay ten days", 10 * _DAY_S):
         path = folder / f"{seconds}.csv"

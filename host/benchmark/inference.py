@@ -57,6 +57,8 @@ _WASM = {
 
 @dataclass(frozen=True)
 class Row:
+    """What one model costs on one runtime and backend."""
+
     model: str
     runtime: str
     backend: str
@@ -68,6 +70,7 @@ class Row:
 
 
 def subjects() -> list[Model]:
+    """The models that are timed: the shipped ones, and one step of a GRU."""
     return [*map(load_model, SHIPPED), _gru_step()]
 
 

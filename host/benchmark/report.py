@@ -35,6 +35,7 @@ _TITLES = {
 
 
 def measure_computer() -> Results:
+    """All that needs no board. What cannot run here is listed as skipped."""
     models, skipped = inference.subjects(), []
     named = {model.name: model for model in models}
     rows = [row for model in _announced(models, "inference") for row in inference.on_computer(model)]
@@ -69,6 +70,7 @@ def measure_computer() -> Results:
 
 
 def measure_firmware(setups: list[str]) -> Results:
+    """The whole firmware on the emulated Pico, in each setup, and by module and function."""
     for setup in setups:
         if setup not in firmware.SETUPS:
             raise FirenoseError(f"unknown setup {setup!r}: choose {' or '.join(firmware.SETUPS)}")
@@ -88,6 +90,7 @@ def _costliest(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def measure_board(port: str) -> Results:
+    """Inference on the board at `port`."""
     skipped: list[str] = []
     rows = list(_announced(inference.on_board(port, inference.subjects(), skipped), "the board"))
     return {"inference": _with_speedups(rows), "skipped": [{"what": what} for what in skipped]}
@@ -109,6 +112,7 @@ def _with_speedups(rows: list[inference.Row]) -> list[dict[str, Any]]:
 
 
 def print_tables(results: Results) -> None:
+    """One table for each part of the results that has rows."""
     for key, rows in results.items():
         if rows:
             header = [name.replace("_", "\n") for name in rows[0]]

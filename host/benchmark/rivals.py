@@ -16,6 +16,7 @@ _CURVES = {"sigmoid": "loops.sigmoid", "tanh": "math.tanh", "exp": "math.exp"}
 
 
 def loops_source(model: Model) -> str:
+    """The source of a module that runs the model, and imports `loops`."""
     code = Listing(unsigned=True)
     step = StepSource(code, model, Frontend(model.features))
     step_function = function("step", step.lines(), viper=False)

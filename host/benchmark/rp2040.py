@@ -13,6 +13,8 @@ from host.graph.model import Model
 
 @dataclass(frozen=True)
 class NativeRow:
+    """One model's costs. Cycles are for one step."""
+
     model: str
     worst_cycles: int
     mean_cycles: int
@@ -21,6 +23,7 @@ class NativeRow:
 
 
 def on_rp2040(model: Model) -> NativeRow:
+    """Run the model's viper code over a minute of readings."""
     source = fixed_source(model, viper=True)
     module, cycles = EmulatedModule(source), []
     for row in swept_readings(60).tolist():

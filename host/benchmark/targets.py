@@ -13,6 +13,8 @@ from host.graph.store import load_model
 
 @dataclass(frozen=True)
 class Target:
+    """A measured `value`, and whether it meets its `target`."""
+
     name: str
     value: float
     target: float

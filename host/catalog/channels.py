@@ -7,6 +7,8 @@ from device.channels import DECLARED, REPORTED
 
 
 class Channel(NamedTuple):
+    """Where a column sits in a reading, and in what steps."""
+
     slot: int
     scale: int  # integer steps in one unit of the column
     low: float  # models clip their inputs to this range, in the column's unit

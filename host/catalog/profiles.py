@@ -7,6 +7,8 @@ from host.errors import FirenoseError
 
 
 class Profile(NamedTuple):
+    """The parts that a node is assumed to have, and its shipped models by name."""
+
     sensors: tuple[str, ...]
     alarm_model: str
     warning_model: str | None  # runs only beside an alarm model that gives no warnings of its own
@@ -33,6 +35,7 @@ PROFILES = {
 
 
 def get_profile(name: str) -> Profile:
+    """An unknown name is refused with the choices."""
     if name not in PROFILES:
         raise FirenoseError(f"unknown profile {name!r}: choose {', '.join(PROFILES)}")
     return PROFILES[name]

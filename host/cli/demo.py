@@ -31,6 +31,7 @@ _SAMPLES = RowLayout(
 
 
 def run_demo() -> None:
+    """Raise unless the alarm pin rises in the simulated fire, and only then."""
     with tempfile.TemporaryDirectory(prefix="firenose-") as folder:
         _step("1. Training the mlp")
         model, model_path = train("mlp"), Path(folder, "mlp.json")

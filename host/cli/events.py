@@ -36,6 +36,8 @@ _WIDTH = 100
 
 
 class Cause(StrEnum):
+    """What an event really was, as its owner tells `teach`."""
+
     cooking = "cooking"
     steam = "steam"
     dust = "dust"

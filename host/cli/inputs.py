@@ -35,6 +35,7 @@ def load(files: Sequence[Path], columns: Sequence[str] | None, for_verdict: bool
 
 
 def load_each(files: Sequence[Path], columns: Sequence[str] | None) -> "list[Recording]":
+    """The files as separate recordings, with notes on how they were read going to stderr."""
     from host.data.reader import read_recordings
 
     return read_recordings(files, columns or (), tell, for_verdict=True)

@@ -13,6 +13,8 @@ Runtime = Literal["micropython", "circuitpython"]
 
 
 class Bus(Section):
+    """One of the chip's peripherals, by its number, and its pins."""
+
     id: int = 0  # CircuitPython picks the peripheral by itself
 
     def as_tuple(self) -> tuple[Pin, ...]:
@@ -20,16 +22,22 @@ class Bus(Section):
 
 
 class I2c(Bus):
+    """The bus that all I2C sensors share."""
+
     sda: Pin
     scl: Pin
 
 
 class Uart(Bus):
+    """`tx` and `rx` are as the board sees them."""
+
     tx: Pin
     rx: Pin
 
 
 class Pins(Section):
+    """The `[pins]` table. What the board lacks is None."""
+
     i2c: I2c
     particles: Uart
     modem: Uart | None = None
@@ -52,6 +60,8 @@ class Pins(Section):
 
 
 class Board(Section):
+    """A whole board file. `host.deploy.boards.load_board` reads one."""
+
     version: Version = 1
     name: str = ""  # the file's name
     title: str

@@ -8,6 +8,8 @@ ChipName = Literal["esp32", "esp32s3", "esp32c3", "rp2040", "rp2350"]
 
 
 class Chip(NamedTuple):
+    """A chip's pins by what they can do. `reserved` has those that are taken, by the reason."""
+
     gpios: Collection[int]
     adc: Collection[int]  # on Espressif's chips ADC1 alone, because Wi-Fi takes ADC2
     i2c_ids: Collection[int]

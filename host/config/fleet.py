@@ -34,6 +34,8 @@ class NodeEntry(NamedTuple):
 
 
 class Fleet(NamedTuple):
+    """A loaded settings file, with its shared settings merged into each node's."""
+
     path: Path
     nodes: dict[str, NodeEntry]  # by name
     sole: NodeEntry | None = None  # a file with no `[nodes]` serves whichever board is plugged in

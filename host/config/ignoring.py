@@ -33,6 +33,7 @@ def is_tracked(path: Path) -> bool:
 
 
 def untracking_advice(path: Path) -> str:
+    """The end of a message about a file of keys that git already tracks."""
     return f"run `git rm --cached {shlex.quote(str(path))}`, and change any key that has been pushed"
 
 

@@ -62,6 +62,8 @@ Host = Annotated[
 
 
 class LoRaWan(Section):
+    """The `[links.lorawan]` section."""
+
     modem: Literal["wio-e5", "rak3172"] = Field(description="The modem, at its factory baud rate.")
     dev_eui: Eui = Field(description="16 hex digits, most significant first.")
     join_eui: Eui = Field(default="0" * 16, description="16 hex digits.")
@@ -94,6 +96,8 @@ class Trust(Section):
 
 
 class Mqtt(Section):
+    """The `[links.mqtt]` section, which also names the Wi-Fi network."""
+
     wifi_ssid: Annotated[str, _text(32)] = Field(description="A 2.4 GHz network.")
     wifi_password: Annotated[str, _matching("[ -~]{8,64}", "8 to 64 ASCII characters")] | None = Field(
         default=None, repr=False, description="Leave it out for an open network."

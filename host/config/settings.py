@@ -72,6 +72,8 @@ class UpdateKey(Section):
 
 
 class Settings(Section):
+    """One node's checked settings. With no arguments, the defaults."""
+
     version: Version = Field(default=FORMAT, description="The file's format.")
     name: NodeName | None = Field(default=None, description="What the node is called.")
     floor_pm2_5: int = _as_on_board("floor_pm2_5", "The safety floor for smoke, in µg/m³.")

@@ -12,6 +12,8 @@ FORMAT = 1
 
 
 class Section(BaseModel):
+    """A table of a TOML file: frozen, strictly typed, and with no unknown keys."""
+
     # A misspelt key must not pass for a default, nor "false" for true.
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, hide_input_in_errors=True)
 
@@ -27,10 +29,12 @@ AnySection = TypeVar("AnySection", bound=Section)
 
 
 def read_toml(path: Path, schema: type[AnySection]) -> AnySection:
+    """The file checked against `schema`. Any fault is a FirenoseError."""
     return validate(read_values(path), schema, str(path), path.parent)
 
 
 def read_values(path: Path) -> dict[str, Any]:
+    """The file's tables, unchecked. A syntax error gives its place, and quotes nothing."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:

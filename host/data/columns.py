@@ -19,6 +19,8 @@ _INDEX_PARTS = re.compile(r"(^|_)(nox|sgp4[01x]|sen[56][\dx])")
 
 
 class ColumnUse(NamedTuple):
+    """A column's name in its file, and what it is read as."""
+
     column: str
     meaning: Meaning
 
@@ -128,5 +130,6 @@ def _rivals(first: ColumnUse, second: ColumnUse) -> bool:
 
 
 def listed(names: Sequence[str]) -> str:
+    """Names for a message, cut short if they are long or many."""
     shown, more = ", ".join(name[:60] for name in names[:_LISTED_NAMES]), len(names) - _LISTED_NAMES
     return f"{shown} and {more} more" if more > 0 else shown

@@ -21,6 +21,7 @@ _MOST_EMPTY_CELLS = 10_000_000  # a sheet is loaded as one rectangle, at 32 byte
 
 
 def open_table(path: Path) -> RawTable:
+    """Tell the format by the file's suffix and first bytes. Its rows are read only when asked for."""
     if not path.is_file():
         raise FirenoseError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
     check_size(path, path.stat().st_size)

@@ -30,6 +30,7 @@ _TIME = Meaning("time", None, 0, "")
 
 
 def read_table(table: RawTable, choices: Choices) -> Track:
+    """Read all rows. What the names and values leave in doubt is put to `choices`."""
     ask = partial(choices.ask, table.path)
     times = _time_sources(table, _sources(table, choices), ask)
     table, entity = _widened(table, times)

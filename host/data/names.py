@@ -9,12 +9,16 @@ from host.catalog.channels import CHANNELS
 
 
 class Unit(NamedTuple):
+    """A value times `scale`, plus `offset`, is in the project's own unit."""
+
     spelling: str  # a pattern over `words`
     scale: float = 1
     offset: float = 0
 
 
 class Meaning(NamedTuple):
+    """What a column holds, and how good a claim it has to that."""
+
     target: str  # a channel, "time", or one of TEXTS or COUNTS_ABOVE
     unit: str | None  # a key of UNITS[target], when the name states one
     rank: int  # of two columns for one target, the lower rank wins
@@ -150,6 +154,7 @@ def split_unit(target: str, text: str) -> tuple[str | None, str]:
 
 @lru_cache(4096)
 def meaning(name: str) -> Meaning | None:
+    """What a column of this name holds, or None if it is nothing that Firenose reads."""
     name = re.sub(r" \(column \d+\)$", "", name)  # how a table tells equal names apart
     text = words(name)
     if (text in CHANNELS and text != "gas_level") or text == "time_s":  # that one is only ever derived

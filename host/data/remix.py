@@ -24,11 +24,13 @@ def dirtiest_clean_stretch(background: Recording, fire: Recording) -> Recording:
 
 
 def steady_air(ppb: float) -> Recording:
+    """A background of two equal rows, at this TVOC."""
     channels = {name: np.full(2, float(value)) for name, value in (_RESTING | {"tvoc_ppb": ppb}).items()}
     return Recording("steady air", np.arange(2.0), channels)
 
 
 def stretch_near(background: Recording, fire: Recording, ppb: float) -> Recording:
+    """The stretch of `background`, long enough for `fire`, whose TVOC keeps closest to `ppb`."""
     return _stretch(background, fire, np.abs(_windows(background, fire) - ppb).mean(axis=1).argmin())
 
 

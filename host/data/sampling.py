@@ -65,6 +65,7 @@ class _Source:
 
 
 def sample_count(recording: Recording) -> int:
+    """The seconds that a board would sample, with the first and the last."""
     return int(recording.duration_s + 0.5) + 1
 
 
@@ -99,4 +100,5 @@ def reading_blocks(recording: Recording, block_s: int = BLOCK_S) -> Iterator[Rea
 
 
 def readings(recording: Recording) -> Readings:
+    """All seconds at once, as (seconds, slots). For a long recording, use `reading_blocks`."""
     return np.concatenate(list(reading_blocks(recording)))

@@ -45,6 +45,7 @@ def _parse(line: str) -> tuple[str, float | None, float, list[Any]] | None:
 
 
 def capture_table(path: Path, open_text: TextOpener) -> RawTable:
+    """A row for each sample. Time runs on across a node's resets."""
     notes: list[str] = []
 
     def rows() -> Iterator[list[Any]]:

@@ -36,6 +36,7 @@ class Spool:
 
 
 def spooled(pieces: Iterable[Floats]) -> Floats:
+    """The pieces joined into one column, without all being in memory at once."""
     spool = Spool()
     for piece in pieces:
         spool.add(piece)
@@ -57,4 +58,5 @@ def release() -> None:
 
 
 def has_values(column: Floats) -> bool:
+    """Whether any value is finite, read a block at a time."""
     return any(np.isfinite(block).any() for block in blocks(column))

@@ -12,12 +12,14 @@ _MOST_ION_RISE = 0.6
 
 
 def columns(station: str, names: list[str]) -> dict[str, str]:
+    """The file's column for each of a station's channels. `names` are the file's columns."""
     # In the first tests one ionisation input served station B or E, whichever was fitted.
     ion = f"Ion1{station}" if f"Ion1{station}" in names else "Ion1BE"
     return {"photo": f"Pho1{station}", "ion": ion, "temperature_c": f"TC{station}_1"}
 
 
 def live_stations(table: RawTable) -> list[str]:
+    """The stations whose detectors were working in this test."""
     return [station for station in STATIONS if _is_live(table, columns(station, table.names))]
 
 

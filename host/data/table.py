@@ -33,6 +33,8 @@ _PREFIX = re.compile(r"(?m)^\[?((?:[\d-]{10} )?\d\d:\d\d:\d\d[.\d]*)(?:\] | -?> 
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
+    """A file's cells as text, before any column has a meaning."""
+
     path: Path  # as the user named it
     sample: pl.DataFrame  # the first rows, as text
     batches: Callable[[Sequence[str]], Batches]  # all rows of these columns, and LINE
@@ -64,6 +66,7 @@ def known_names(cells: Sequence[str | None]) -> int:
 
 
 def check_size(path: Path, size: int) -> None:
+    """Refuse a file of more than MAX_BYTES."""
     if size > MAX_BYTES:
         raise FirenoseError(f"{path}: larger than the limit of {MAX_BYTES // 10**9} GB; split it")
 

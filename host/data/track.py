@@ -27,6 +27,8 @@ _MOST_RESTARTS = 200  # with more steps back than this, the rows are shuffled
 
 @dataclass(frozen=True)
 class Track:
+    """One source's rows in the project's units, still on that source's own clock."""
+
     path: Path
     clock: str
     time_s: Floats
@@ -141,6 +143,7 @@ def _merged(tracks: Sequence[Track]) -> Track:
 
 
 def overlap(first: Track, second: Track) -> bool:
+    """Whether their spans of time overlap. Each must be in time order."""
     return max(first.time_s[0], second.time_s[0]) < min(first.time_s[-1], second.time_s[-1])
 
 

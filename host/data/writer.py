@@ -15,11 +15,14 @@ TEXT_GUARD = "'"
 
 
 def label_cell(label: str) -> str:
+    """The label as a cell that no spreadsheet takes for a formula."""
     text = label.strip()
     return TEXT_GUARD + text if text.startswith(("=", "+", "-", "@")) else text
 
 
 def write_recording(recording: Recording, path: Path) -> None:
+    """Write it whole or not at all, and never over a file that is there."""
+
     def write_in_pieces(file: BinaryIO) -> None:
         for start in range(0, len(recording.time_s), BLOCK_ROWS):
             frame = pl.DataFrame(recording_columns(_rows(recording, slice(start, start + BLOCK_ROWS))))
@@ -36,6 +39,7 @@ def _rows(recording: Recording, rows: slice) -> Recording:
 
 
 def recording_columns(recording: Recording) -> list[pl.Series]:
+    """Time, the channels in their declared order, and the labels if it has any."""
     columns = [pl.Series("time_s", recording.time_s)]
     for name in CHANNELS:
         if name in recording.channels:

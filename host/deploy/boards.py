@@ -13,6 +13,7 @@ BOARDS = _HOST / "boards" if (_HOST / "boards").is_dir() else _HOST.parent / "bo
 
 
 def board_names() -> list[str]:
+    """The shipped board files, by the names that `--board` takes."""
     return sorted(path.stem for path in BOARDS.glob("*.toml"))
 
 

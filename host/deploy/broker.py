@@ -20,6 +20,8 @@ _KEEPALIVE_S = 15
 
 
 class Heard(NamedTuple):
+    """One message from the broker."""
+
     topic: str
     message: bytes
     is_retained: bool  # and so of unknown age

@@ -28,6 +28,8 @@ _WORKING_BYTES = 12_000  # garbage between collections, and the gaps that it lea
 
 
 class Budget(NamedTuple):
+    """The heap that a bundle needs, beside what the chip has."""
+
     needed_bytes: int
     heap_bytes: int
     has_room_for_tls: bool

@@ -33,6 +33,8 @@ _compile = lru_cache(maxsize=256)(compile_mpy)
 
 @dataclass(frozen=True)
 class Bundle:
+    """One bank's files, and the settings, which lie outside the banks."""
+
     files: dict[str, bytes]  # by their paths in a bank
     settings: bytes
     runtime: Runtime

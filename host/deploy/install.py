@@ -16,6 +16,8 @@ from host.errors import FirenoseError
 
 
 class Installed(NamedTuple):
+    """What an installation changed on the board."""
+
     sent: list[str]
     saved: dict[str, str]  # where each start file that was not ours went
     way_back: dict[str, bytes]  # `commit` these to undo an update
@@ -38,11 +40,13 @@ def install(store: Store, bundle: Bundle, check: Callable[[str], None] | None = 
 
 
 def live_bank(store: Store, runtime: Runtime) -> str | None:
+    """The bank that the launcher names, or None if Firenose is not installed."""
     launcher = store.read(LAUNCHERS[runtime]) or b""
     return next((bank for bank in BANKS if f'"{bank}"'.encode() in launcher), None)
 
 
 def commit(store: Store, files: dict[str, bytes]) -> None:
+    """Write and check each file under another name, and only then rename them all into place."""
     staged = {path: f"{HOME}/{path.rpartition('/')[2]}.new" for path in files}
     for path, content in files.items():
         _write_checked(store, staged[path], content)
@@ -57,6 +61,7 @@ def clear_spare(store: Store, runtime: Runtime) -> None:
 
 
 def spare_bank(live: str | None) -> str:
+    """The bank that may be filled while `live` runs."""
     return next(bank for bank in BANKS if bank != live)
 
 

@@ -35,6 +35,8 @@ _ON_CIRCUITPYTHON = (
 
 
 class Kept(NamedTuple):
+    """One of a node's events, by the number of its file."""
+
     number: int
     capture: Capture | None  # None if the file is damaged
 

@@ -13,6 +13,8 @@ from host.replay.playback import models_for
 
 
 class Lineup(NamedTuple):
+    """The model for each of a node's jobs."""
+
     profile_name: str
     alarm: Model
     warning: Model | None
@@ -34,6 +36,7 @@ class Lineup(NamedTuple):
 def choose_models(
     profile_name: str = "home", model: Model | str | None = None, allow_failed_audit: bool = False
 ) -> Lineup:
+    """The profile's models, with `model` for the alarm. One that fails the audit is refused."""
     profile = get_profile(profile_name)
     alarm = model if isinstance(model, Model) else load_model(model or profile.alarm_model)
     called = model if isinstance(model, str) else alarm.name

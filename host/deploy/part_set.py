@@ -11,6 +11,8 @@ SLOWEST_I2C_HZ = min(part.max_hz for part in PARTS.values())
 
 
 class PartSet(NamedTuple):
+    """A node's parts by name, and the I2C speed that suits them all."""
+
     present: tuple[str, ...]  # taken on trust, if the board was not asked
     gone: tuple[str, ...] = ()  # expected, but silent: the node shows each as a fault
     i2c_hz: int = SLOWEST_I2C_HZ

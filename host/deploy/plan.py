@@ -39,6 +39,8 @@ class FlashOptions(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """What a node is to be flashed with, whatever its parts."""
+
     settings: Settings
     lineup: Lineup
     settings_path: Path | None  # None: the board's own settings, or the defaults

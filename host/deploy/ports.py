@@ -25,6 +25,8 @@ class _BoundedTransport(SerialTransport):
 
 
 class Port(NamedTuple):
+    """A serial port, with its USB serial number if it has one. It need not be open."""
+
     device: str
     serial_number: str | None = None
 
@@ -38,10 +40,12 @@ class Port(NamedTuple):
 
 
 def usb_ports() -> list[Port]:
+    """This computer's serial ports that are on USB, and so could be boards."""
     return sorted(Port(port.device, port.serial_number) for port in comports() if port.vid is not None)
 
 
 def find_port(device: str | None) -> Port:
+    """The port that is named, or else the only one on USB. With none or several, raise."""
     ports = usb_ports()
     if device:
         port = next((port for port in ports if port.device == device), Port(device))

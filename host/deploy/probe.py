@@ -50,6 +50,8 @@ class Target(NamedTuple):
 
 
 class Probe(NamedTuple):
+    """What a board says about its runtime."""
+
     runtime: Runtime
     version: tuple[int, ...]
     platform: str
@@ -83,10 +85,12 @@ class Probe(NamedTuple):
 
 
 def probe(session: ReplSession) -> Probe:
+    """Ask the held board what it runs."""
     return Probe(**session.call("runtime", "describe"))
 
 
 def check_version(runtime: str, version: tuple[int, ...]) -> None:
+    """Refuse a runtime that is older than the firmware needs."""
     if version < OLDEST[runtime]:
         oldest = ".".join(map(str, OLDEST[runtime]))
         raise FirenoseError(

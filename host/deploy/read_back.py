@@ -19,6 +19,7 @@ _LOG = RowLayout(Column("start", 5, is_right=True), Column("running for", 16, is
 
 
 def show_logs(device: str | None, readings_path: Path | None) -> None:
+    """Print the event log and the last error, and save the readings log if a path is given."""
     if readings_path and readings_path.exists():
         raise FirenoseError(f"{readings_path} already exists: choose another name")
     with hold(find_port(device)) as session:

@@ -42,6 +42,8 @@ class NoPrompt(FirenoseError):
 
 
 class ReplSession:
+    """Runs code, and the scripts in `host.deploy.remote`, on a board. `hold` makes one."""
+
     def __init__(self, transport: SerialTransport) -> None:
         self._transport = transport
         self._is_in_step = True

@@ -18,6 +18,8 @@ _CHUNK_BYTES = 1536
 
 
 class Store(Protocol):
+    """What installing needs of a board's files. Reading one that is not there gives None."""
+
     def hashes(self, folder: str) -> dict[str, str]:
         """The SHA-256 of each file below `folder`, by its path from there."""
 
@@ -34,10 +36,12 @@ class Store(Protocol):
 
 
 def sha256(content: bytes) -> str:
+    """The digest in hexadecimal, as `Store.hashes` gives it."""
     return hashlib.sha256(content).hexdigest()
 
 
 def with_progress(names: list[str]) -> Iterable[str]:
+    """`names`, with a progress bar if the output is a terminal."""
     return track(names, "Copying", console=live_console(), transient=True, disable=not sys.stdout.isatty())
 
 
@@ -82,6 +86,8 @@ class ReplStore:
 
 
 class DriveStore:
+    """The files of a CircuitPython drive that is mounted at `root`."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
 

@@ -24,6 +24,8 @@ class Text(NamedTuple):
 
 
 class Connection(NamedTuple):
+    """The port has opened, or gone."""
+
     is_up: bool
 
 
@@ -72,6 +74,7 @@ def steady_sample(port: Port, timeout_s: float, after_s: int = 0) -> Sample | st
 
 
 def last_line(last_words: str) -> str:
+    """The end of what a board said, for a message: its last line, or "nothing"."""
     return last_words.rpartition("\n")[2] or "nothing"
 
 

@@ -19,6 +19,8 @@ _TRIES = 4
 
 
 class Survey(NamedTuple):
+    """What answered on a board's buses."""
+
     parts: dict[str, int | None]  # by name, each one's I2C address, or None on the UART
     addresses: list[int]  # all that answer on I2C
     bus_error: str | None = None

@@ -21,9 +21,11 @@ _GOES_TO = {
 
 
 def pin_label(pin: Pin) -> str:
+    """A number as `GPIO4`. A pin that has a name keeps it."""
     return f"GPIO{pin}" if isinstance(pin, int) else pin
 
 
 def describe_wiring(board: Board) -> str:
+    """A title, and a line for each pin that says what goes to it."""
     rows = ["  " + _PINS.row(pin_label(pin), _GOES_TO[role]) for role, pin in board.pins.by_role().items()]
     return "\n".join([f"{board.name}: {board.title} ({board.runtime})", *rows])

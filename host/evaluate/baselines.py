@@ -27,6 +27,8 @@ _LOG_OFFSETS = {"tvoc_ppb": 100, "eco2_ppm": 0, "pm2_5": 10}
 
 
 class BaselineRecipe(NamedTuple):
+    """The channels that a profile's baselines read, and the rate of false episodes that they are set to."""
+
     level_channel: str
     rise_channel: str
     lda_channels: tuple[str, ...]
@@ -53,6 +55,8 @@ class BaselineExample:
 
 
 class Rule(NamedTuple):
+    """A baseline, ready to score: it calls for an alarm from `threshold` up."""
+
     name: str
     scores: Callable[[Readings], Floats]
     threshold: float
@@ -123,6 +127,7 @@ def _but(by_name: dict[str, Any], left_out: str) -> list[Any]:
 
 
 def level(channel: str, readings: Readings) -> Floats:
+    """A channel in its own unit, with NaN where it is absent."""
     values = readings[:, CHANNELS[channel].slot]
     return np.where(values == ABSENT, np.nan, values / CHANNELS[channel].scale)
 
@@ -143,6 +148,7 @@ def _lasting_smoke(readings: Readings) -> Floats:
 
 
 def model_scores(model: Model, readings: Readings) -> Floats:
+    """The model's alarm score from 0 to 1, with NaN where it has none."""
     thousandths = score(model, readings)[:, 0]
     return np.where(thousandths < 0, np.nan, thousandths / 1000)
 

@@ -53,6 +53,8 @@ class Fire(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """A recording to be judged. With no `fires`, all of it is background."""
+
     recording: Recording
     group: str
     profile: str
@@ -96,6 +98,7 @@ def public_cases(profile: str, full: bool) -> Iterator[Case]:
 
 
 def at_scale(group: str, ppb_per_unit: int) -> str:
+    """The group's name, with the gas scale added unless that is the usual one."""
     return group if ppb_per_unit == vorwerk.PPB_PER_UNIT else f"{group}, at {ppb_per_unit:,} ppb a unit"
 
 

@@ -29,15 +29,19 @@ _SIMULATED_COUNT, _SIMULATED_BACKGROUND_S = 4, 6 * 3600
 
 
 class Entrants(NamedTuple):
+    """The detectors that face one recording."""
+
     models: dict[str, tuple[Model, Model | None]]  # by label: each with the model that warns for it, if any
     rules: list[Rule]
 
 
 def has_public_data() -> bool:
+    """Whether every collection that an evaluation needs has been fetched."""
     return set(COLLECTIONS) <= set(public.available())
 
 
 def has_seen(model: Model, source: str) -> bool:
+    """Whether the model learned from this public event or place."""
     return source in _seen(model)
 
 

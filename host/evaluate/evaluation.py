@@ -26,6 +26,8 @@ Watcher = Callable[[CaseRun], None]
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The results by recording, by group and by threshold."""
+
     models: dict[str, Model]  # by label
     notes: list[str]
     outcomes: list[CaseOutcome]
@@ -62,6 +64,7 @@ def evaluate_public(profile: str | None, models: Models, full: bool, watch: Watc
 def evaluate_own(
     recordings: Sequence[Recording], profile: str | None, models: Models, watch: Watcher
 ) -> Evaluation:
+    """Evaluate on a user's recordings, whose labels say which rows are fire."""
     name = _profile_for(profile, models)
     for recording in recordings:
         require_channels(recording, name)

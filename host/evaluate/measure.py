@@ -54,6 +54,8 @@ class Sweep(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseOutcome:
+    """How one detector did on one recording."""
+
     recording: str
     source: str  # its event or place
     group: str
@@ -75,6 +77,8 @@ class CaseOutcome:
 
 
 class CaseRun:
+    """Screens a case once, and then plays it to any number of detectors."""
+
     def __init__(self, case: Case) -> None:
         self.case, self._profile = case, get_profile(case.profile)
         self._blocks = list(screened_blocks(case.recording, self._profile))

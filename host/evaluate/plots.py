@@ -119,6 +119,7 @@ def _draw_curve(axis: Axes, curve: "TradeOff", leads: list[float], colour: str, 
 
 @matplotlib.rc_context(_STYLE)
 def save(figure: Figure, path: Path) -> None:
+    """Write it in the format that the suffix names. Only Firenose's own pictures are replaced."""
     if path.suffix[1:].lower() not in FORMATS:
         raise FirenoseError(f"cannot draw {path}: end its name with one of .{', .'.join(FORMATS)}")
     kind = path.suffix[1:].lower()
@@ -129,6 +130,7 @@ def save(figure: Figure, path: Path) -> None:
 
 @matplotlib.rc_context(_STYLE)
 def as_svg(figure: Figure) -> bytes:
+    """The figure as a file's bytes, to embed in a page."""
     figure.savefig(buffer := io.BytesIO(), format="svg")
     return buffer.getvalue()
 

@@ -34,6 +34,8 @@ pre { white-space: pre-wrap; font-size: 13px }
 
 
 class ReportPage:
+    """Collects pictures while an evaluation runs, and then makes the page."""
+
     def __init__(self) -> None:
         self._pictures: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._drawn: set[str] = set()

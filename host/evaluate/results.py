@@ -14,6 +14,7 @@ _IN_A_HALL = (cases.HALL_FIRES, cases.HALL_DEODORANT, cases.HALL_OTHERS)
 
 
 def tables(evaluation: Evaluation) -> Iterator[Table]:
+    """The tables for each profile and group, in the form that suits the group."""
     for key in dict.fromkeys((summary.profile, summary.group) for summary in evaluation.summaries):
         summaries = [each for each in evaluation.summaries if (each.profile, each.group) == key]
         title, group = ": ".join(key), key[1]
@@ -29,10 +30,12 @@ def tables(evaluation: Evaluation) -> Iterator[Table]:
 
 
 def notes(evaluation: Evaluation) -> list[str]:
+    """The sentences that go under the tables."""
     return [SEEN_NOTE] * any(not summary.left_out for summary in evaluation.summaries) + evaluation.notes
 
 
 def print_tables(evaluation: Evaluation) -> None:
+    """Print all tables, and then the notes."""
     for table in tables(evaluation):
         print_table(table)
     print("\n".join(notes(evaluation)))

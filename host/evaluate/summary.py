@@ -15,6 +15,8 @@ from host.replay.episodes import DAY_S, rate_interval
 
 @dataclass(frozen=True)
 class Summary:
+    """How one detector did over a group of recordings."""
+
     profile: str
     group: str
     detector: str
@@ -58,6 +60,7 @@ def by_group(outcomes: Iterable[CaseOutcome]) -> dict[tuple[str, str, str], list
 
 
 def summarise(outcomes: Sequence[CaseOutcome]) -> Summary:
+    """Add up outcomes that share a profile, a group and a detector."""
     first, fires = outcomes[0], [fire for outcome in outcomes for fire in outcome.fires]
     days = sum(outcome.background_days for outcome in outcomes)
     episodes = sum(outcome.false_episodes for outcome in outcomes)
@@ -89,6 +92,7 @@ def summarise(outcomes: Sequence[CaseOutcome]) -> Summary:
 
 
 def curves(outcomes: Sequence[CaseOutcome]) -> list[TradeOff]:
+    """Lead time on each group of fires, against false episodes on the backgrounds paired with it."""
     groups, found = by_group(outcome for outcome in outcomes if outcome.sweep), []
     for (profile, fires, detector), burning in groups.items():
         for background in (second for first, second in cases.CURVES if first == fires):

@@ -54,11 +54,14 @@ _WINDOW_S = 240  # longer than any model looks back
 
 
 class Paragraph(NamedTuple):
+    """One part of an explanation, not yet wrapped."""
+
     heading: str
     lines: list[str]
 
 
 def headline(incident: Incident) -> str:
+    """The incident's main state and when it began, as a title."""
     main = incident.main
     return (
         f"{STATES[main.state].capitalize()} {_when(incident, main.second)}" if main else "No warning or alarm"
@@ -92,6 +95,7 @@ def spoken(seconds: float) -> str:
 
 
 def local_date(date: datetime) -> str:
+    """The date in this computer's time zone."""
     return f"{date.astimezone():%a %d %b %Y, %H:%M:%S}"
 
 

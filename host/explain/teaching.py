@@ -103,6 +103,7 @@ def _seconds_to_teach(incident: Incident) -> slice:
 
 
 def lesson_from(incident: Incident, cause: str) -> TeachingResult:
+    """Teach the node's model that this incident was `cause`, and no fire. Nothing is saved."""
     model = teachable_model(incident)
     readings = incident.readings[_seconds_to_teach(incident)]
     note = lesson_note(incident, cause)

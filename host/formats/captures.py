@@ -79,6 +79,8 @@ class NodeRecord(BaseModel):
 
 
 class Capture(NamedTuple):
+    """A kept event's readings, with the node's state at each and its own record of the event."""
+
     time_s: NDArray[np.int64]
     channels: dict[str, NDArray[np.float64]]  # NaN where there was no new value
     states: NDArray[np.int64]

@@ -16,12 +16,16 @@ from host.errors import FirenoseError
 
 
 class LogEntry(NamedTuple):
+    """A line of a node's event log."""
+
     boot: int  # counts the node's starts, from 0
     time_s: int  # since that start
     text: str
 
 
 class LoggedReadings(NamedTuple):
+    """In the order of `Recording`'s own fields, with NaN where a channel was absent."""
+
     time_s: NDArray[np.float64]
     channels: dict[str, NDArray[np.float64]]
 
@@ -47,6 +51,7 @@ def _newest(copies: Iterable[bytes]) -> dict[str, Any]:
 
 
 def decode_readings(files: Iterable[bytes]) -> LoggedReadings:
+    """The rows of all the log's files in time order, each second once. An empty log is refused."""
     tables = [table for table in map(_rows_of, files) if len(table)]
     if not tables:
         raise FirenoseError("the board has logged no readings: turn the readings log on in its settings")

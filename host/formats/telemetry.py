@@ -11,6 +11,8 @@ _FLAG_BITS = ("hushed", "testing", "low_battery", "verifying")
 
 
 class Sample(NamedTuple):
+    """One second's telemetry, in the channels' own units."""
+
     time_s: int  # since boot
     state: str
     cause: str | None

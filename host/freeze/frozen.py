@@ -26,6 +26,8 @@ _SWEPT_TICKS = 2000
 
 @dataclass(frozen=True)
 class Parity:
+    """How closely a frozen model followed the trained one."""
+
     samples: int
     worst_error: float
     equal_decisions: float
@@ -43,6 +45,8 @@ class Parity:
 
 @dataclass(frozen=True)
 class Frozen:
+    """A model's source for one backend, and the check that it passed."""
+
     source: str
     parity: Parity
 

@@ -43,6 +43,7 @@ _CURVE_DOMAINS = {"sigmoid": (-7, 7), "tanh": (-4, 4), "exp": (-8, 8)}
 
 @lru_cache(maxsize=8)
 def lower(model: Model) -> Program:
+    """The model as integer steps, from which every integer backend works."""
     frontend = Frontend(model.features)
     low, high = np.array([row.bounds for row in frontend.features]).T
     tensors, steps = [Tensor(FEATURE_BITS, low, high)], []
@@ -94,6 +95,7 @@ def _lower_op(op: Op, tensors: list[Tensor], is_closing: bool) -> tuple[Step, Te
 
 
 def ln(x: Integers, offset: int, fraction: int) -> Integers:
+    """`ln(max(x, 0) + offset)` in integers, where both have `fraction` fractional bits."""
     return ((log2(np.maximum(x, 0) + offset, FINE_LOG_TERMS) - (fraction << LOG_BITS)) * LN_2) >> 12
 
 
@@ -244,6 +246,7 @@ def _division_operands(op: Combine, x: Operand, y: Operand) -> tuple[Operand, Op
 
 
 def combine(x: Integers, operator: str, y: Integers) -> Integers:
+    """Apply "+", "-", "*" or "/" to each pair, as the frozen code does."""
     match operator:
         case "+":
             return x + y

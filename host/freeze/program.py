@@ -88,12 +88,16 @@ class Affine:
 
 @dataclass(frozen=True, eq=False)
 class WindowStep:
+    """`ops.Window` in integers: the last `length` ticks of `x`."""
+
     x: Operand
     length: int
 
 
 @dataclass(frozen=True, eq=False)
 class DenseStep:
+    """`ops.Dense` in integers. A limit is None where nothing is clipped."""
+
     affine: Affine
     low: int | None
     high: int | None
@@ -101,6 +105,8 @@ class DenseStep:
 
 @dataclass(frozen=True, eq=False)
 class GruStep:
+    """`ops.Gru` in integers, with its gates read from a table."""
+
     given: Affine  # of the input
     kept: Affine  # of the state
     reset_shift: int  # bits that the candidate's kept part loses so that its product with a gate fits
@@ -109,18 +115,24 @@ class GruStep:
 
 @dataclass(frozen=True, eq=False)
 class CurveStep:
+    """`ops.Curve`, read from a table."""
+
     x: Operand
     table: Lookup
 
 
 @dataclass(frozen=True, eq=False)
 class LogStep:
+    """`ops.Log` in integers, with `offset` at the scale of `x`."""
+
     x: Operand
     offset: int
 
 
 @dataclass(frozen=True, eq=False)
 class CombineStep:
+    """`ops.Combine` in integers. A limit is None where nothing is clipped."""
+
     x: Operand
     operator: Operator
     y: Operand
@@ -130,6 +142,8 @@ class CombineStep:
 
 @dataclass(frozen=True, eq=False)
 class SortStep:
+    """`ops.Sort`, which needs no constants."""
+
     x: Operand
 
 

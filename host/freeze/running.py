@@ -56,6 +56,7 @@ def load_module(source: str) -> Any:
 
 
 def run_module(module: Any, readings: Readings, hold: NDArray[np.bool_]) -> Integers:
+    """A loaded module's outputs, a row for each reading, with NO_SCORE where it gave none."""
     count, outputs = len(module.LABELS) or 1 + module.WARNS, []
     for row, held in zip(readings.tolist(), hold.tolist(), strict=True):
         score = module.step(array("i", row), int(held))
@@ -65,12 +66,14 @@ def run_module(module: Any, readings: Readings, hold: NDArray[np.bool_]) -> Inte
 
 
 def c_compiler() -> str | None:
+    """The path of this computer's C compiler, if it has one."""
     return next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), None)
 
 
 def run_header(
     header: str, model: Model, readings: Readings, hold: NDArray[np.bool_], flags: Sequence[str] = ()
 ) -> Integers:
+    """Compile the header with `flags`, and give its outputs as `run_module` does."""
     prefix, count = model.identifier, model.output.index.size
     output = f"{prefix.upper()}_OUTPUT" if count > 1 else "0"
     driver = _C_DRIVER.format(prefix=prefix, macro=prefix.upper(), slots=SLOTS, outputs=count, output=output)

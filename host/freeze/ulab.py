@@ -31,6 +31,7 @@ _FLOAT_CURVES = {
 
 
 def ulab_source(model: Model) -> str:
+    """The model's module, unchecked. `frozen.freeze` checks it."""
     code = Listing(unsigned=True)
     step = StepSource(code, model, Frontend(model.features))
     network = _Network(model, step)

@@ -66,6 +66,7 @@ class Feature:
 
 
 def channels_of(features: Iterable[Feature]) -> list[str]:
+    """Each channel that the features read, once, in the order of first use."""
     return list(dict.fromkeys(feature.level.channel for feature in features))
 
 

@@ -46,6 +46,7 @@ def run_ticks(model: Model, features: Floats) -> Floats:
 
 
 def take(tensors: list[NDArray], view: View) -> NDArray:
+    """The view's elements, for each row of a batch."""
     return tensors[view.tensor][:, view.index]
 
 

@@ -54,6 +54,8 @@ class LevelRow(NamedTuple):
 
 
 class BaselineRow(NamedTuple):
+    """A baseline's integer constants. `level` is the index of the level that it follows."""
+
     level: int
     fraction: int  # extra bits that keep slow averages moving
     up: int  # shifts
@@ -82,11 +84,15 @@ class FeatureRow(NamedTuple):
 
 @dataclass
 class FrontendState:
+    """What carries over from one block of readings to the next."""
+
     histories: dict[int, Integers] = field(default_factory=dict)  # a median's last inputs
     baselines: dict[int, tuple[int, int]] = field(default_factory=dict)  # its value, and seconds absent
 
 
 class Frontend:
+    """A model's features as rows of integers. Features with the same level or baseline share its row."""
+
     def __init__(self, features: Sequence[Feature]) -> None:
         levels = list(dict.fromkeys(feature.level for feature in features))
         tracked = list(dict.fromkeys((f.level, f.baseline) for f in features if f.baseline))

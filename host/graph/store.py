@@ -31,10 +31,12 @@ class HostOnlyError(FirenoseError):
 
 
 def shipped_names() -> list[str]:
+    """The names that `load_model` takes in place of a path."""
     return sorted(path.stem for path in SHIPPED.glob("*.json"))
 
 
 def save_model(model: Model, path: Path) -> None:
+    """Write it whole. A file that is there is replaced only if it is a model too."""
     write_whole({path: model_text(model)}, MODEL_MARK)
 
 
@@ -112,6 +114,8 @@ def _shown(value: Any) -> Any:
 
 
 def features_from(rows: list[dict[str, Any]]) -> tuple[Feature, ...]:
+    """Features from their rows in a saved model."""
+
     def feature(level: dict[str, Any], baseline: dict[str, Any] | None, **rest: float) -> Feature:
         return Feature(Level(**level), Baseline(**baseline) if baseline else None, **rest)
 

@@ -30,6 +30,8 @@ STEEPNESS = 2  # twice the threshold scores 0.8, and half of it 0.2
 
 @dataclass(frozen=True)
 class Options:
+    """The training options of every anomaly model."""
+
     steps: PositiveInt = 1000
     prior: Literal["plain", "mixture"] = "plain"
     modes: Annotated[int, Field(ge=2, le=8)] = 3
@@ -68,6 +70,7 @@ class Network(eqx.Module):
 
 
 def train(build: Callable[[Array], Network], job: Job, options: Options) -> Model:
+    """Train the network that `build` makes on background, and set its threshold on other background."""
     build_key, fit_key = jax.random.split(jax.random.key(job.seed))
     network = build(build_key)
     background = own_background(job, network.needs) if job.data else default_background(job)

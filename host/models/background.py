@@ -31,6 +31,8 @@ USUAL_TVOC = "median TVOC of the background, ppb"
 
 @dataclass(frozen=True)
 class Background:
+    """The two parts, and a `description` of them for the model's card."""
+
     description: str
     training: list[TrainingRecording]
     held_out: Iterable[TrainingRecording]  # of a long recording, only its busy stretches
@@ -59,6 +61,7 @@ class _Sampled:
 
 
 def default_background(job: Job) -> Background:
+    """The public background that the job may use, and simulated air beside it."""
     training, long = _public(PUBLIC_TRAINING, job), _public(PUBLIC_THRESHOLD, job)
     simulated = [_simulated(job.seed * 100 + n) for n in range(SIMULATED_COUNT * (1 if long else 2))]
     description = corpus.describe(0, len(training + long), len(simulated))

@@ -29,6 +29,8 @@ SIMULATED_WITHIN_S = 1200
 
 
 class TimedFire(NamedTuple):
+    """A fire that a calibrated model must still find by `deadline_s`."""
+
     recording: Recording
     deadline_s: float  # the commercial detector's alarm, where there was one
 
@@ -36,6 +38,7 @@ class TimedFire(NamedTuple):
 def calibrate(
     name: str, files: Iterable[Path], seed: int = 0, columns: Iterable[str] = (), **options: Any
 ) -> Model:
+    """Train an anomaly model on `files`, and refuse it if it misses a reference fire."""
     if name not in ANOMALY_MODELS:
         raise FirenoseError(f"calibrate fits {' or '.join(ANOMALY_MODELS)}, not {name}")
     model = registry.train(name, files, seed, (), columns, **options)

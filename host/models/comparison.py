@@ -32,6 +32,8 @@ class FirstAlarms(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    """When each of two models first alarms, in each reference recording."""
+
     fires: list[FirstAlarms]
     nuisances: list[FirstAlarms]
 
@@ -76,10 +78,12 @@ def _delays(fires: Sequence[FirstAlarms]) -> str:
 
 
 def first_alarm_s(run: Replay) -> float | None:
+    """When the replay first went into alarm, or None if it never did."""
     return next((event["time_s"] for event in run.events if event["state"] == "alarm"), None)
 
 
 def outcomes(references: Iterable[Reference], before: Model, after: Model) -> list[FirstAlarms]:
+    """Replay each reference with both models, in one pass."""
     profile = get_profile("home")  # a profile only chooses the channels here, and this one has them all
     found = []
     for kind, recording in references:

@@ -25,6 +25,8 @@ OTHER_LABELS = tuple(kind for kind in KINDS if kind not in FIRES)
 
 @dataclass(frozen=True, eq=False)
 class TrainingRecording:
+    """A recording's screened readings, one row a second."""
+
     name: str
     readings: Readings
     fire: NDArray[np.bool_]  # one flag a second
@@ -34,10 +36,12 @@ class TrainingRecording:
 
 
 def note(line: str) -> None:
+    """Tell the user how training goes, on stderr."""
     Console(stderr=True).print(line, markup=False, highlight=False, soft_wrap=True)
 
 
 def source(recording: Recording, fire_from_s: float | None = None) -> TrainingRecording:
+    """Screen a recording. It counts as fire from `fire_from_s` to its end, or nowhere."""
     readings = screened(recording)
     start = np.inf if fire_from_s is None else fire_from_s
     return TrainingRecording(recording.name, readings, np.arange(len(readings)) >= start)
@@ -59,12 +63,14 @@ def _with_ppb(recording: Recording) -> Recording:
 
 
 def describe(own: int, real: int, simulated: int) -> str:
+    """The training data in words, from the number of recordings of each kind."""
     counts = {"of your recordings": own, "public events and places": real, "simulated scenarios": simulated}
     words = " and ".join(f"{count} {what}" for what, count in counts.items() if count)
     return words if own or real else f"{words} alone (`firenose data fetch` adds real recordings)"
 
 
 def labelled(recording: Recording) -> TrainingRecording:
+    """Screen a recording, and take its seconds of fire from its labels, if it has any."""
     plain = source(recording)
     if recording.labels is None:
         return plain
@@ -76,6 +82,7 @@ def labelled(recording: Recording) -> TrainingRecording:
 
 
 def latest_rows(recording: Recording, seconds: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each second, the recording's last row by then."""
     return np.searchsorted(recording.time_s, seconds + 0.5) - 1
 
 

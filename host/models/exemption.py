@@ -111,6 +111,7 @@ def exempted(model: Model, region: Region, note: str) -> Model:
 
 
 def taught_notes(model: Model) -> list[str]:
+    """The card's note on each event that the model has been taught."""
     notes = model.card.get(CARD_KEY)
     return list(map(str, notes)) if isinstance(notes, list) else []
 

@@ -27,6 +27,8 @@ GATE_GAIN = 4.0
 
 @dataclass(frozen=True)
 class Options(anomaly.Options):
+    """An anomaly model's options, and how the gas signals are scaled."""
+
     scaling: Literal["rise", "iqr"] = "rise"
 
 
@@ -98,5 +100,6 @@ class IqrGruVae(GruVae):
 
 
 def train(job: Job, options: Options) -> Model:
+    """Train a `gru-vae` on background alone."""
     kind: type[GruVae] = IqrGruVae if options.scaling == "iqr" else GruVae
     return anomaly.train(lambda key: kind(options.prior_modes, key), job, options)

@@ -9,6 +9,8 @@ from host.data.table import RawTable
 
 @dataclass(frozen=True)
 class Job:
+    """The data and the seed. What only one family takes is in that family's `Options`."""
+
     data: tuple[Path | RawTable, ...] = ()  # the user's files, folders or frames; none means the default data
     seed: int = 0
     leave_out: frozenset[str] = frozenset()  # recordings or groups that shape neither weights nor threshold

@@ -15,6 +15,7 @@ def last_state(cell: eqx.nn.GRUCell, steps: Array) -> Array:
 
 
 def export_gru(graph: Graph, cell: eqx.nn.GRUCell, steps: View) -> View:
+    """Add the trained cell to `graph`, to run over `steps`."""
     assert cell.bias is not None and cell.bias_n is not None
     return graph.gru(steps, cell.weight_ih, cell.weight_hh, cell.bias, cell.bias_n)
 
@@ -22,5 +23,6 @@ def export_gru(graph: Graph, cell: eqx.nn.GRUCell, steps: View) -> View:
 def export_linear(
     graph: Graph, layer: eqx.nn.Linear, x: View, low: float | None = None, high: float | None = None
 ) -> View:
+    """Add the trained layer to `graph`, with its output clipped to `low` and `high`."""
     assert layer.bias is not None
     return graph.dense(x, layer.weight, layer.bias, low, high)

@@ -21,6 +21,8 @@ Batch = Any  # arrays, or a tuple of them, with one row an example
 
 @dataclass(frozen=True)
 class TrainingPlan:
+    """How long and how fast `fit` trains."""
+
     steps: int
     batch_size: int = 64
     learning_rate: float = 1e-3

@@ -51,11 +51,15 @@ MIN_SCORE_RANGE = 0.1
 
 @dataclass(frozen=True)
 class Options:
+    """The defaults are the published recipe's."""
+
     scaling: Scaling = "min-max"
     steps: PositiveInt = 500 * STEPS_AN_EPOCH
 
 
 class LabelledRows(NamedTuple):
+    """Single readings, in no order of time."""
+
     readings: Readings
     is_fire: NDArray[np.bool_]
 
@@ -64,6 +68,8 @@ class LabelledRows(NamedTuple):
 
 
 class ReferenceNetwork(eqx.Module):
+    """The recipe's three dense layers."""
+
     layers: tuple[eqx.nn.Linear, ...]
 
     def __init__(self, key: Array) -> None:
@@ -78,6 +84,7 @@ class ReferenceNetwork(eqx.Module):
 
 
 def train(job: Job, options: Options) -> Model:
+    """Train on the user's rows, or else the published table, split at random as the recipe has it."""
     rows, data, names = _users_rows(job) if job.data else _published_rows()
     training, validation, test = split(rows, job.seed)
     features = scaled_features(training.readings, options.scaling)
@@ -115,6 +122,7 @@ def split(rows: LabelledRows, seed: int) -> tuple[LabelledRows, LabelledRows, La
 
 
 def scaled_features(training: Readings, scaling: Scaling) -> list[Feature]:
+    """A feature for each of the recipe's channels, scaled by the training rows alone."""
     features = []
     for name in CHANNEL_ORDER:
         values = training[:, CHANNELS[name].slot] / CHANNELS[name].scale
@@ -129,6 +137,7 @@ def scaled_features(training: Readings, scaling: Scaling) -> list[Feature]:
 
 
 def export(network: ReferenceNetwork, features: list[Feature]) -> Model:
+    """The trained network as a description that any backend can freeze."""
     graph = Graph(features)
     x = graph.inputs
     for layer in network.layers[:-1]:
@@ -138,6 +147,7 @@ def export(network: ReferenceNetwork, features: list[Feature]) -> Model:
 
 
 def refuse_collapse(scores: NDArray[np.float64]) -> None:
+    """Raise if the scores barely vary, or all fall on one side of 0.5."""
     if np.ptp(scores) < MIN_SCORE_RANGE or np.ptp((scores >= 0.5).astype(int)) == 0:
         raise FirenoseError(
             f"training collapsed: the network answers about {scores.mean():.2f} for every row, so nothing "

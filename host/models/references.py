@@ -25,6 +25,8 @@ _SKETCHED_FIRES = {
 
 
 class Reference(NamedTuple):
+    """A simulated recording, and the kind of event in it."""
+
     kind: str
     recording: Recording
 
@@ -55,6 +57,7 @@ def reference_fires(draw: int = 0) -> tuple[Reference, ...]:
 
 @cache
 def reference_nuisances() -> tuple[Reference, ...]:
+    """The same few scenarios of each nuisance at every call, all under the safety floor."""
     return tuple(
         Reference(kind, simulate(kind, seed, under_floor=True).recording)
         for kind in NUISANCES

@@ -46,6 +46,7 @@ def train(
 
 
 def load_family(name: str) -> ModuleType:
+    """Import a family's module, or say how to install what training needs."""
     if name not in FAMILIES:
         raise FirenoseError(f"unknown model {name!r}: choose one of {', '.join(FAMILIES)}")
     if not all(map(find_spec, ("jax", "equinox", "optax"))):

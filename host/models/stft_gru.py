@@ -33,6 +33,8 @@ UNITS = 8
 
 @dataclass(frozen=True)
 class Options(anomaly.Options):
+    """An anomaly model's options, and whether it also reads first differences."""
+
     differences: bool = False
 
 
@@ -44,6 +46,8 @@ def fourier_basis() -> Floats:
 
 
 class StftGru(anomaly.Network):
+    """The network, whose convolutions are dense layers over patches."""
+
     blocks: list[eqx.nn.Linear]  # each is a convolution's kernel, over (frame, bin, channel)
     cell: eqx.nn.GRUCell
     vae: Vae
@@ -91,6 +95,7 @@ class StftGru(anomaly.Network):
 
 
 def train(job: Job, options: Options) -> Model:
+    """Train an `stft-gru` on background alone."""
     return anomaly.train(lambda key: StftGru(options.prior_modes, options.differences, key), job, options)
 
 

@@ -96,6 +96,7 @@ def teach(model: Model, nuisance: Nuisance) -> Taught:
 
 
 def taught_name(model: Model) -> str:
+    """The model's name with "-taught", which is added only once."""
     return f"{model.name.removesuffix('-taught')}-taught"
 
 

@@ -31,6 +31,8 @@ class _File:
 
 
 class Archive:
+    """Adds each report to its node's file in `folder`, which is made if need be."""
+
     def __init__(self, folder: Path) -> None:
         if folder.exists() and not folder.is_dir():
             raise FirenoseError(f"{folder} is a file: with --mqtt, --record takes a folder")

@@ -11,6 +11,7 @@ from host.formats.telemetry import Sample
 
 
 def show_lines(messages: Iterable[Message], as_json: bool) -> None:
+    """Print until `messages` ends, and say once when the telemetry stops."""
     warn_at = time.monotonic() + SILENT_S
     for message in messages:
         match message:
@@ -27,6 +28,7 @@ def show_lines(messages: Iterable[Message], as_json: bool) -> None:
 
 
 def plain(sample: Sample) -> str:
+    """The sample as one line of words and `key=value` pairs, less what is absent."""
     numbers = sample.scores | sample.channels | {"battery_v": sample.battery_v}
     words = [f"{sample.time_s}s", sample.state, *sample.flags, f"alarm_pin={sample.alarm_pin:d}"]
     texts = {"cause": sample.cause, "class": sample.event_class}

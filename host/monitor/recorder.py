@@ -12,6 +12,8 @@ from host.formats.telemetry import Sample
 
 
 class Recorder:
+    """Creates `path`, and refuses one that exists."""
+
     def __init__(self, path: Path) -> None:
         try:
             self._file = path.open("xb", buffering=0)
@@ -53,6 +55,7 @@ class Recorder:
 
 
 def number_cell(value: float | None) -> str:
+    """Up to ten digits, or an empty cell for an absent value."""
     return "" if value is None else f"{value:.10g}"
 
 

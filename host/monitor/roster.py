@@ -11,6 +11,8 @@ _GRACE_S = 10
 
 @dataclass
 class HeardNode:
+    """A node as last heard. `link` is "mqtt" or "lorawan", and times are on the caller's clock."""
+
     id: str
     link: str
     report: Report | None = None
@@ -46,6 +48,8 @@ class HeardNode:
 
 
 class Roster:
+    """Takes a broker's messages, and ranks the nodes by urgency."""
+
     def __init__(self) -> None:
         self.nodes: dict[str, HeardNode] = {}  # by the topic that they report on
 

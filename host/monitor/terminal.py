@@ -20,6 +20,7 @@ _LABEL_KEYS = {str(number): kind for number, kind in enumerate(KINDS)} | {
 
 
 def show_live(messages: Iterable[Message], source: str, recorder: Recorder | None) -> None:
+    """Redraw until `messages` ends or the user quits."""
     view, keyboard, drawn_at = LiveView(source), create_input(), 0.0
     with keyboard.raw_mode(), Live(view, console=live_console(), auto_refresh=False) as live:
         for message in messages:

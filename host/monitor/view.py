@@ -22,11 +22,14 @@ _LAYOUT = RowLayout(*_COLUMNS, Column(), gap=1)  # name, value, range, and a spa
 
 
 def sparkline(values: Sequence[float | None], low: float, high: float) -> str:
+    """One bar for each value, scaled from `low` to `high`, and a space for None."""
     step = (high - low) / (len(_BARS) - 1) or 1
     return "".join(" " if value is None else _BARS[round((value - low) / step)] for value in values)
 
 
 class LiveView:
+    """Keeps the last five minutes of samples, for Rich to draw."""
+
     def __init__(self, device: str) -> None:
         self.footer = ""
         self._device = device

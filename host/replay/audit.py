@@ -36,6 +36,8 @@ _RESTING = {"tvoc_ppb": 0, "eco2_ppm": 400} | dict.fromkeys(_PARTICLES, 0)
 
 
 class Response(NamedTuple):
+    """How a model answered one playing of the fire."""
+
     false_alarm: bool
     alarm_s: int | None  # since the smoke began
 
@@ -46,6 +48,8 @@ class Response(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """The fire with one `change`. If the response differs, the model is charged with `shortcut`."""
+
     shortcut: str
     change: str
     channels: Channels

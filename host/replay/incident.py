@@ -24,6 +24,8 @@ _RETURN_WITHIN_S = 60  # an alarm that returns rests on the air's course, of whi
 
 
 class Change(NamedTuple):
+    """The second at which the node went into `state`."""
+
     second: int
     state: int
     cause: str
@@ -32,6 +34,8 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Incident:
+    """A recording and a node's models. It is replayed when a result is first asked for."""
+
     recording: Recording
     profile: Profile
     alarm: Model | None

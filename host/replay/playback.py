@@ -106,6 +106,7 @@ class Replay:
 
 
 def load_scorer(name_or_path: str) -> Model:
+    """Load a model, and refuse one that cannot drive the alarm."""
     return as_scorer(load_model(name_or_path), name_or_path)
 
 

@@ -38,6 +38,8 @@ _MODEL_BASELINES = 7
 
 
 class NodeModels(NamedTuple):
+    """The model for each of a node's jobs, or None."""
+
     alarm: Model | None
     warning: Model | None
     classifier: Model | None

@@ -50,6 +50,8 @@ _BLAMED = {slots[0]: name for name, slots in _PARTS.items()}
 
 
 class LoggedFault(NamedTuple):
+    """The second at which a fault starts, and the part that is blamed."""
+
     second: int
     sensor: str
     kind: str
@@ -88,6 +90,7 @@ def screened_blocks(recording: Recording, profile: Profile | None = None) -> Ite
 
 
 def screened(recording: Recording, profile: Profile | None = None) -> Readings:
+    """All of `screened_blocks` as one array, in which gaps take memory too."""
     return np.concatenate([block.readings for block in screened_blocks(recording, profile)])
 
 

@@ -21,6 +21,8 @@ MODEMS = get_args(LoRaWan.model_fields["modem"].annotation)
 
 @dataclass(frozen=True)
 class Bench:
+    """The setting for a virtual or emulated board. One that makes no sense is refused as it is made."""
+
     board: Board
     recording: Recording
     particles: str | None = None  # by default an SPS30, on I2C unless a fault calls for something else

@@ -33,6 +33,8 @@ def _is_on_uart(part: Part) -> bool:
 
 
 class Kind(NamedTuple):
+    """One sort of fault: what it can strike, and its `effect` as `--help` puts it."""
+
     targets: tuple[str, ...]  # the first is the default
     effect: str
     fits: Callable[[Part], object] = bool  # whether a sensor that goes by a target's name can have it
@@ -106,6 +108,7 @@ def sensor_name(part: str) -> str:
 
 
 def parse_fault(text: str) -> Fault:
+    """Read `KIND[:PART][@START[-END]]`, as in `unplugged:sgp30@60-90`."""
     match = _SPELLING.fullmatch(text)
     if not match:
         raise FirenoseError(f"cannot read the fault {text!r}: write KIND[:PART][@START[-END]], in seconds")

@@ -23,6 +23,7 @@ _BACKGROUND_PPB = 100  # what an SGP30 leaves out, as it reads 0 in the cleanest
 
 
 def write_feed(bench: Bench, path: Path) -> None:
+    """Write rows of 32-bit readings. The last is the air from the recording's end onwards."""
     is_slow = period_s(bench.recording.time_s) > 1.5
     with path.open("wb") as file:
         for block in reading_blocks(bench.recording):

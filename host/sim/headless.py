@@ -26,6 +26,8 @@ _LONGEST_WASM_RUN_S = 10_000
 
 @dataclass(frozen=True)
 class Result:
+    """All that a board did in one run."""
+
     events: list[TraceEntry]
     files: dict[str, bytes]  # on the flash at the end; not from WebAssembly
 

@@ -51,6 +51,7 @@ def claim_image(image: Path, stack: ExitStack) -> None:
 
 
 def read_image(path: Path) -> dict[str, bytes]:
+    """All files in the image, by path."""
     with tempfile.TemporaryDirectory(prefix="firenose-") as folder:
         _call("copy_out", path, Path(folder))
         return read_files(Path(folder))

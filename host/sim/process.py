@@ -18,6 +18,8 @@ _BARE_NEWLINE = re.compile(rb"(?<!\r)\n")
 
 
 class Process:
+    """Starts the interpreter at once. Each reset of the board needs a new one."""
+
     def __init__(self, rig: Rig, speed: float, prompt_speed: float, runs_main: bool) -> None:
         self._keyboard, self._stdin = socket.socketpair()
         self.output, output = os.pipe()

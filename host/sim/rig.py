@@ -19,6 +19,8 @@ BOOT = "__import__('host.sim.board.boot', None, None, ['boot']).boot('config.jso
 
 
 class Rig:
+    """Makes the files from which each boot starts. Only a MicroPython board will do."""
+
     def __init__(
         self, bench: Bench, folder: Path, image: Path, cues: Iterable[Cue], cut_at_write: int | None
     ) -> None:

@@ -45,6 +45,7 @@ def esp32_heap_micropython() -> Path:
 
 @cache
 def node() -> Path:
+    """Node.js: this computer's own if it is 18 or later, or else conda-forge's."""
     return _on_path("node", "--version", oldest=(18, 0)) or _conda_node()
 
 

@@ -15,6 +15,8 @@ _WRAP_AT_S = 30
 
 
 class Cue(NamedTuple):
+    """At `time_s`, a `condition` of `target` takes this value."""
+
     time_s: float
     target: str
     condition: str
@@ -22,6 +24,7 @@ class Cue(NamedTuple):
 
 
 def write_script(bench: Bench, disturbances: Iterable[Cue], path: Path) -> None:
+    """Write the bench's cues and the `disturbances` in time order, one line of JSON each."""
     battery = [Cue(0, "battery", "millivolts", _BATTERY_MV)]
     battery += [Cue(time_s, "battery", "millivolts", round(volts * 1000)) for time_s, volts in bench.battery]
     # The sort is stable, so whatever shares its time with a reset has happened by then.
@@ -30,6 +33,7 @@ def write_script(bench: Bench, disturbances: Iterable[Cue], path: Path) -> None:
 
 
 def wrap_at_us(bench: Bench) -> int | None:
+    """When the board's tick counter is to wrap, or None if no fault asks for that."""
     starts = (fault.start_s or _WRAP_AT_S for fault in bench.faults if fault.kind == "tick-wrap")
     return next((round(start_s * 1e6) for start_s in starts), None)
 

@@ -18,6 +18,8 @@ _TRICKLE_EVERY_S = 0.1
 
 
 class SerialPort:
+    """Programs open its `path` as they would a real board's port."""
+
     def __init__(self) -> None:
         self._master, slave = pty.openpty()
         tty.setraw(slave)

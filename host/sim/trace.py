@@ -31,6 +31,7 @@ class TraceEntry(NamedTuple):
 
 
 def parse_event(line: str) -> TraceEntry:
+    """Read one line that the board's tracer wrote."""
     time_us, kind, name, value = line.rstrip("\n").split(" ", 3)
     return TraceEntry(int(time_us) / 1e6, kind, name, int(value) if kind in _NUMERIC else value)
 

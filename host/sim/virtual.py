@@ -29,6 +29,7 @@ _ENTER_RAW_REPL = b"\x01"
 
 
 def check_speed(speed: float) -> None:
+    """Refuse a multiple of real time that no board could be run at."""
     if not 0.01 <= speed < math.inf:
         raise FirenoseError(f"the speed must be a number from 0.01 up, not {speed}")
 

@@ -31,6 +31,7 @@ def wasm_command(folder: Path) -> list[str]:
 
 
 def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """Write each file below `folder`, even if its name starts with a slash."""
     for name, content in files.items():
         path = folder / name.lstrip("/")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,5 +39,6 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
 
 
 def read_files(folder: Path) -> dict[str, bytes]:
+    """All files below `folder`, by their paths from there."""
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

@@ -22,6 +22,8 @@ __all__ = [
 
 
 class Collection(NamedTuple):
+    """One publisher's recordings: how to read them from the data folder, and whom to credit."""
+
     read: Callable[[Path], list[PublicRecording]]
     content: str
     credit: str
@@ -103,11 +105,13 @@ def available(folder: Path | None = None) -> list[str]:
 
 
 def require_known(name: str) -> None:
+    """Refuse a name that is no collection's, with the choices."""
     if name not in COLLECTIONS:
         raise FirenoseError(f"unknown collection {name!r}: choose from {', '.join(COLLECTIONS)}")
 
 
 def collection(name: str, folder: Path | None = None) -> list[PublicRecording]:
+    """A fetched collection's recordings, from `folder` or else the data folder."""
     require_known(name)
     where = folder or data_folder()
     if name not in available(where):
@@ -121,6 +125,7 @@ def _read(name: str, folder: Path) -> list[PublicRecording]:
 
 
 def find(name: str, folder: Path | None = None) -> PublicRecording:
+    """One recording by its full name, as in "nazir/clothing_1"."""
     source = name.partition("/")[0]
     for entry in collection(source, folder):
         if entry.name == name:

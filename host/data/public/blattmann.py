@@ -44,6 +44,7 @@ def published_table(folder: Path | None = None) -> tuple[NDArray[np.float64], ND
 
 
 def read(folder: Path) -> list[PublicRecording]:
+    """The table cut into its recordings, without its own "Fire Alarm" column."""
     whole = read_recording(folder / _FILE, ["ignore=Fire Alarm"])
     stamps = _published(folder)["UTC"].to_numpy()
     entries = []

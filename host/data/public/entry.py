@@ -36,6 +36,7 @@ def alone(name: str, recording: Recording, kind: str, onset_s: float | None = No
 
 
 def between(recording: Recording, first_s: float, last_s: float) -> Recording:
+    """The rows from `first_s` to `last_s`, both included, with time starting at 0 and no labels."""
     kept = (recording.time_s >= first_s) & (recording.time_s <= last_s)
     channels = {name: values[kept] for name, values in recording.channels.items()}
     return Recording(recording.name, recording.time_s[kept] - recording.time_s[kept][0], channels)

@@ -35,6 +35,7 @@ class _Meter:
 
 
 def missing(files: Sequence[PublicFile], folder: Path) -> list[PublicFile]:
+    """The files that are not in `folder`, or whose hash is wrong."""
     return [f for f in files if not f.is_in(folder) or pooch.file_hash(str(folder / f.name)) != f.sha256]
 
 

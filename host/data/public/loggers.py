@@ -27,6 +27,7 @@ def _first_s(recording: Recording, where: ArrayLike) -> float:
 
 
 def nazir(folder: Path) -> list[PublicRecording]:
+    """Laboratory fires, one in each file."""
     return [_nazir_fire(path) for path in paths(folder, "nazir", "*.csv")]
 
 
@@ -39,6 +40,7 @@ def _nazir_fire(path: Path) -> PublicRecording:
 
 
 def robwiss(folder: Path) -> list[PublicRecording]:
+    """Smoke on particle sensors. Each onset is taken from the recording's own PM2.5."""
     recordings = {path.stem: read_recording(path) for path in paths(folder, "robwiss", "*.csv")}
     return [
         alone(
@@ -52,10 +54,12 @@ def robwiss(folder: Path) -> list[PublicRecording]:
 
 
 def tugraz(folder: Path) -> list[PublicRecording]:
+    """Background air, one recording for each file."""
     logs = paths(folder, "tugraz", "*.csv")
     return [alone(f"tugraz/{path.stem}", read_recording(path), "background") for path in logs]
 
 
 def iiith(folder: Path) -> list[PublicRecording]:
+    """One house's background air, joined from its files."""
     whole = read_recording(paths(folder, "iiith", "*.csv"), _IIITH_COLUMNS)
     return [alone("iiith/house", between(whole, 0, _IIITH_LIVE_S), "background")]

@@ -24,6 +24,7 @@ _FLAME_ROWS = 3
 
 
 def read(folder: Path) -> list[PublicRecording]:
+    """Every test's recordings, with the activation times that NIST lists."""
     with (folder / "nist/Activation_Times.csv").open(encoding="utf-8", newline="") as file:
         listed = {row[0]: row[1:] for row in csv.reader(file) if row}
     return [entry for path in paths(folder, "nist", "SDC*") for entry in _test(path, listed[path.stem])]

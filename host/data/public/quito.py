@@ -19,6 +19,7 @@ _FILE = "quito/ts_data.rds.zip"
 
 
 def read(folder: Path) -> list[PublicRecording]:
+    """One recording for each house and stove that has any PM2.5."""
     table = _cached_table(folder).unique(["house", "stove", "time_s"], keep="first", maintain_order=True)
     visits = table.sort("house", "stove", "time_s").partition_by("house", "stove")
     return [_visit(rows) for rows in visits if rows["pm2_5"].is_finite().any()]

@@ -11,6 +11,8 @@ import platformdirs
 
 
 class PublicFile(NamedTuple):
+    """A row of sources.csv."""
+
     name: str  # within the data folder
     size: int
     sha256: str
@@ -26,12 +28,14 @@ class PublicFile(NamedTuple):
 
 
 def data_folder() -> Path:
+    """`FIRENOSE_DATA` if it is set, or else a folder in the user's data directory."""
     chosen = os.environ.get("FIRENOSE_DATA")
     return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("firenose") / "recordings"
 
 
 @cache
 def public_files(collection: str) -> tuple[PublicFile, ...]:
+    """The files that make up a collection, whether or not they have been fetched."""
     rows = csv.reader(files(__package__).joinpath("sources.csv").read_text("utf-8").splitlines()[1:])
     listed = (PublicFile(name, int(size), sha256, source) for name, size, sha256, source in rows)
     return tuple(file for file in listed if file.collection == collection)

@@ -24,6 +24,8 @@ _UNDER_FLOOR_K_A_MINUTE = 5
 
 @dataclass(frozen=True)
 class Scenario:
+    """A simulated recording and the truth about it. The times are None where there is no such moment."""
+
     recording: Recording
     kind: str
     onset_s: float | None

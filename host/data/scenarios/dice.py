@@ -8,6 +8,8 @@ Range = tuple[float, float]
 
 
 class Dice:
+    """One scenario's source of chance. The same seed and order of calls give the same draws."""
+
     def __init__(self, seed: tuple[int, ...], duration_s: int) -> None:
         self.random = np.random.default_rng(seed)
         self.time_s = np.arange(duration_s, dtype=np.float64)

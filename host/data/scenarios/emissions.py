@@ -136,16 +136,20 @@ RECIPES = {
 
 
 class Emission(NamedTuple):
+    """One event's course, to be added to the background."""
+
     added: AirSignals
     smoke: Signal  # the particles' course, from 0 to about 1
     end_s: float
 
 
 def choose_recipe(dice: Dice, kind: str) -> Recipe:
+    """The kind's own recipe, though some flaming fires burn clean."""
     return CLEAN_FLAME if kind == "flaming" and dice.chance(0.3) else RECIPES[kind]
 
 
 def event(dice: Dice, recipe: Recipe, onset_s: int) -> Emission:
+    """Draw one event from `recipe`. It reaches its peak before the scenario ends."""
     since_s = dice.time_s - onset_s
     left_s = len(since_s) - onset_s
     # However short the scenario, the event reaches its peak within it.

@@ -11,6 +11,8 @@ TVOC_OFFSET = 100
 
 
 class AirSignals(NamedTuple):
+    """The true air, one value a second, before any sensor measures it."""
+
     temperature_c: Signal
     humidity_pct: Signal
     tvoc_ppb: Signal
@@ -24,6 +26,7 @@ class AirSignals(NamedTuple):
 
 
 def background(dice: Dice) -> AirSignals:
+    """Draw a room's levels and their drift, within what the public recordings show."""
     # Blattmann's quiet room spans 11 to 27 °C, and warms by 10 K in its first hour. IIITH's reaches 32 °C.
     drift = dice.wander(dice.size((0.1, 3)), 2400) + dice.wander(dice.size((0.02, 0.4)), 200)
     # 37 to 73 %RH across TU Graz, Nazir, IIITH and Blattmann.

@@ -37,6 +37,7 @@ _GLITCHES = {
 
 
 def node_channels(dice: Dice, air: AirSignals) -> Channels:
+    """What the climate, gas and particle sensors report of `air`, by channel."""
     return _climate(dice, air) | _gases(dice, air) | _particles(dice, air)
 
 

@@ -19,6 +19,8 @@ _OPTIONAL_LINK_KEYS = ("wifi_password", "port", "username", "password", "ca_file
 
 
 class Enrolled(NamedTuple):
+    """A node as the fleet file now has it. `has_filed_model` means that the file names its model."""
+
     name: str
     profile: str
     has_filed_model: bool

@@ -77,6 +77,7 @@ def look_at(board: Board, device: str | None, drive: Path | None) -> Plugged:
 
 
 def consent_question(board: Board, plugged: Plugged, image: Path) -> str:
+    """What the user must agree to: the image, the board, and what is lost."""
     place = plugged.port.device if plugged.port else plugged.drive
     old = plugged.found or "whatever it runs now"
     loss = "all of its files" if board.chip in ESP_OFFSETS else "perhaps its files"

@@ -17,6 +17,7 @@ _KEY_BYTES = 32
 
 
 def key_path(settings_path: Path) -> Path:
+    """Where the owner's key is kept: beside the settings file."""
     return settings_path.with_suffix(".update-key")
 
 

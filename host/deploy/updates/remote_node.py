@@ -31,6 +31,8 @@ class NotReady(FirenoseError):
 
 
 class State(NamedTuple):
+    """A node's reply to `describe`."""
+
     bank: str
     version: list[int]  # MicroPython's
     launcher_hash: str

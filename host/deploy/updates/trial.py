@@ -35,6 +35,7 @@ def judge(node: RemoteNode, faults_before: Collection[list[str]] | None) -> None
 
 
 def went_back(cause: str) -> FirenoseError:
+    """The error to raise once a node has returned to its old firmware."""
     return FirenoseError(f"the update failed ({cause}), so it has gone back to what it ran before")
 
 

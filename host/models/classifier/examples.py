@@ -24,6 +24,8 @@ MAX_WINDOWS_AN_EVENT = 400
 
 
 class LabelledEvent(NamedTuple):
+    """One event's windows, and its true class."""
+
     recording: str
     group: str  # what a split keeps together: a recording, a test or a building
     label: int  # index into CLASSES
@@ -32,6 +34,8 @@ class LabelledEvent(NamedTuple):
 
 
 class Examples(NamedTuple):
+    """Windows to train on, each with its index into CLASSES."""
+
     windows: Windows
     labels: NDArray[np.int32]
 

@@ -26,6 +26,8 @@ REAL_EVENTS = {"node": COLLECTIONS, "panel": ("nist",)}
 
 @dataclass(frozen=True)
 class Options:
+    """What `firenose train classifier` lets a user choose."""
+
     architecture: Literal["shallow", "mobilenet", "resnet"] = "shallow"
     inputs: Inputs | None = None  # by default what the user's files hold, or else the node's channels
     split: Literal["recording", "building"] = "recording"  # a building is one path after --data
@@ -33,6 +35,7 @@ class Options:
 
 
 def train(job: Job, options: Options) -> Classifier:
+    """Train on the user's labelled events, or else the default ones, and score on others."""
     if job.data:
         events, features = own_events(job, options.inputs, options.split == "building")
         training, test = hold_out(events, job.seed)

@@ -67,6 +67,7 @@ def hall_table(unseen: Unseen) -> Iterator[dict[str, Any]]:
 
 
 def smoke_table(unseen: Unseen) -> Iterator[dict[str, Any]]:
+    """A row for each real recording of smoke: what its longest event was called."""
     for entry in smokes() + [entry for entry in public.collection("blattmann") if entry.kind == "smoke"]:
         verdict = _longest(entry, unseen)
         yield {"recording": entry.name, "called": verdict.label if verdict else "no event"}

@@ -29,6 +29,8 @@ _STORED_AS = "<f4"
 
 @dataclass(frozen=True, eq=False)
 class HostModel:
+    """A trained classifier that needs JAX to run, and cannot be frozen."""
+
     architecture: str
     features: tuple[Feature, ...]
     network: Any  # with its batch norms folded
@@ -58,6 +60,8 @@ def forward(network: Any, windows: Windows) -> Array:
 
 
 def load_host_model(path: Path) -> HostModel:
+    """Build the architecture that the file names, and fill in its weights."""
+
     def stored(keys: Any, like: Any) -> Array:
         weight = np.frombuffer(base64.b64decode(saved["weights"][_name(keys)]), _STORED_AS)
         if not np.isfinite(weight).all():

@@ -104,10 +104,12 @@ def _drift(level: Level, notable: float) -> Feature:
 
 
 def default_features(inputs: Inputs) -> tuple[Feature, ...]:
+    """The features for these inputs, with a panel's scaled as for NIST's detectors."""
     return NODE_FEATURES if inputs == "node" else panel_features(NIST_NOTABLE)
 
 
 def own_channels(features: Sequence[Feature]) -> list[str]:
+    """The channels that the features read, less those of a neighbouring detector."""
     return [name for name in channels_of(features) if not name.endswith("_neighbour")]
 
 
@@ -129,6 +131,7 @@ def smoke_rises(values: NDArray[np.float32], features: Sequence[Feature]) -> NDA
 
 
 def event_threshold(feature: Feature) -> float:
+    """The value at which this feature marks an event. It is infinite for one that never does."""
     if not (feature.baseline and own_channels([feature])):
         return math.inf
     if not feature.baseline.freezes:
@@ -138,4 +141,5 @@ def event_threshold(feature: Feature) -> float:
 
 
 def inputs_for(channels: Collection[str]) -> Inputs:
+    """The panel inputs if a fire panel's detector is among the channels, or else the node inputs."""
     return "panel" if "photo" in channels or "ion" in channels else "node"

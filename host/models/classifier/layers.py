@@ -15,6 +15,8 @@ Network = TypeVar("Network")
 
 
 class Linear(eqx.Module):
+    """A dense layer with He's initial weights, drawn by NumPy."""
+
     weight: Array  # (units, channels)
     bias: Array
 
@@ -87,11 +89,13 @@ class Conv(eqx.Module):
 
 
 def blank_network(kind: Any, features: int, seed: int) -> tuple[Any, State]:
+    """An untrained network of this class, and the state of its batch norms."""
     return eqx.nn.make_with_state(kind)(features, np.random.default_rng(seed))
 
 
 @eqx.filter_jit
 def fold_batch_norms(network: Network, state: State) -> Network:
+    """The network for inference, with each batch norm worked into its convolution."""
     return jax.tree.map(
         lambda node: node.folded(state) if isinstance(node, Conv) else node,
         network,

@@ -13,6 +13,8 @@ from host.models.classifier.layers import Conv, Linear, State
 
 
 class Stage(NamedTuple):
+    """A row of the paper's table 2."""
+
     taps: int
     expanded: int
     units: int
@@ -38,6 +40,8 @@ STAGES = (
 
 
 class SqueezeExcite(eqx.Module):
+    """Scales each channel by a gate that is computed from the means of all."""
+
     squeeze: Linear
     excite: Linear
 
@@ -51,6 +55,8 @@ class SqueezeExcite(eqx.Module):
 
 
 class InvertedResidual(eqx.Module):
+    """Expands the channels, filters each by itself, and projects them back."""
+
     widening: tuple[Conv, ...]  # an expansion, where it adds channels, and the depthwise convolution
     attention: SqueezeExcite | None
     projection: Conv
@@ -74,6 +80,8 @@ class InvertedResidual(eqx.Module):
 
 
 class MobileNet(eqx.Module):
+    """Gives the classes' logits for one window."""
+
     stem: Conv
     blocks: tuple[InvertedResidual, ...]
     top: Conv

@@ -26,6 +26,7 @@ def on_another_node(recording: Recording, random: Generator) -> Recording:
 
 
 def scaled(recording: Recording, gains: dict[str, float]) -> Recording:
+    """The recording with each channel in `gains` multiplied by its gain."""
     channels = {name: values * gains.get(name, 1) for name, values in recording.channels.items()}
     return replace(recording, channels=channels)
 

@@ -37,6 +37,8 @@ _NO_CLASS = -1
 
 
 class LabelledRecording(NamedTuple):
+    """A user's recording with its labels as classes. A split keeps a `group` together."""
+
     recording: Recording
     group: str
     classes: NDArray[np.int64]  # one a row

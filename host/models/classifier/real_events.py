@@ -37,6 +37,7 @@ def hall_pairs() -> list[public.PublicRecording]:
 
 
 def smokes() -> list[public.PublicRecording]:
+    """The recordings of the collections in SMOKE_COLLECTIONS."""
     return [entry for name in SMOKE_COLLECTIONS for entry in public.collection(name)]
 
 

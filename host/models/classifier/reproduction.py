@@ -45,6 +45,7 @@ def compiling_once() -> Iterator[None]:
 
 
 def known_architectures(names: Sequence[str] | None) -> list[str]:
+    """`names`, or all if none is given. An unknown one is refused."""
     for name in set(names or ()) - NETWORKS.keys():
         raise FirenoseError(f"unknown architecture {name!r}: choose from {', '.join(NETWORKS)}")
     return list(names or NETWORKS)
@@ -72,6 +73,7 @@ def nist_table(methods: Sequence[str], seed: int, steps: int | None = None) -> I
 
 
 def simulated_table(methods: Sequence[str], seed: int, steps: int | None = None) -> Iterator[Row]:
+    """Train each method, and give a row for how it names simulated events that it has not seen."""
     training, test = real_events(seed) + simulated_events("node", seed), simulated_events("node", None)
     for method in methods:
         print(f"Simulated events, {method}", file=sys.stderr)

@@ -12,6 +12,8 @@ WIDTHS = (64, 64, 128, 128, 256, 256, 512, 512)
 
 
 class Residual(eqx.Module):
+    """The paper's basic block: two convolutions, and a shortcut around them."""
+
     first: Conv
     second: Conv
     shortcut: Conv | None
@@ -31,6 +33,8 @@ class Residual(eqx.Module):
 
 
 class ResNet(eqx.Module):
+    """Gives the classes' logits for one window."""
+
     stem: Conv
     blocks: tuple[Residual, ...]
     head: Linear

@@ -17,6 +17,8 @@ Predictor = Callable[[Windows], Floats]
 
 
 class ScoredEvent(NamedTuple):
+    """An event's true class, the class that it was given, and that of each of its windows."""
+
     label: int
     named: int  # as `firenose classify` would name the event
     window_calls: NDArray[np.int64]
@@ -25,6 +27,7 @@ class ScoredEvent(NamedTuple):
 def judge(
     predict: Predictor, events: Iterable[LabelledEvent], features: Sequence[Feature]
 ) -> list[ScoredEvent]:
+    """Name each event with `predict`, as `firenose classify` would."""
     outcomes = []
     for event in events:
         chances = predict(event.windows)

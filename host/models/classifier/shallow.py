@@ -21,6 +21,8 @@ POOLED_FRAMES = TICKS - (TAPS - 1) * sum(DILATIONS)
 
 
 class Shallow(eqx.Module):
+    """Gives the classes' logits for one window."""
+
     blocks: tuple[Conv, ...]
     head: Linear
 

@@ -40,6 +40,7 @@ def train_classifier(
     seed: int,
     steps: int | None = None,
 ) -> Classifier:
+    """Train on windows drawn from `events`, by default for the architecture's usual steps."""
     inputs = inputs_for(channels_of(features))
     usual_steps = NODE_STEPS if (architecture, inputs) == ("shallow", "node") else PLANS[architecture].steps
     plan = replace(PLANS[architecture], steps=steps or usual_steps)

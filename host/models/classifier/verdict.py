@@ -42,6 +42,8 @@ _WINDOWS_AT_ONCE = 4096
 
 
 class Verdict(NamedTuple):
+    """One event in a recording, and what the classifier calls it."""
+
     start_s: float
     end_s: float
     label: str
@@ -63,6 +65,7 @@ def classify(recording: Recording, name_or_path: str | None = None) -> list[Verd
 
 
 def name_events(classifier: Classifier, recording: Recording) -> list[Verdict]:
+    """Find the recording's events, and name each from all of its windows."""
     found = trace(classifier.features, recording)
     verdicts = []
     for ticks in found.events():
@@ -73,10 +76,12 @@ def name_events(classifier: Classifier, recording: Recording) -> list[Verdict]:
 
 
 def measured_channels(recording: Recording) -> set[str]:
+    """The channels in which the recording has any value."""
     return set(recording.measured)
 
 
 def load_classifier(name_or_path: str) -> Classifier:
+    """A shipped or saved classifier of any architecture. Any other model is refused."""
     try:
         model = load_model(name_or_path)
     except HostOnlyError as error:

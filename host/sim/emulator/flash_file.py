@@ -38,16 +38,19 @@ def read_uf2(path: Path) -> bytes:
 
 
 def read_saved(path: Path) -> bytes:
+    """The file's bytes. One that is not the size of the flash is refused."""
     if path.stat().st_size != FLASH_BYTES:
         raise FirenoseError(f"{path} is not an emulated board's flash: name a new file")
     return path.read_bytes()
 
 
 def blank_flash(program: bytes) -> bytes:
+    """A flash that holds `program`, and is otherwise erased."""
     return program.ljust(FLASH_BYTES, b"\xff")
 
 
 def runtime_in(flash: bytes) -> Runtime | None:
+    """The runtime whose name is found in the flash, if any."""
     if b"Adafruit CircuitPython" in flash:
         return "circuitpython"
     return "micropython" if b"MicroPython" in flash else None
@@ -61,6 +64,7 @@ def file_system_offset(flash: bytes, runtime: Runtime) -> int | None:
 
 
 def write_files(flash: Path, board: Board, files: Mapping[str, str | bytes]) -> None:
+    """Put files into the runtime's own file system in `flash`."""
     with _file_system(flash, board) as image:
         if board.runtime == "micropython":
             prepare_image(image, board, files)
@@ -71,6 +75,7 @@ def write_files(flash: Path, board: Board, files: Mapping[str, str | bytes]) -> 
 
 
 def read_files(flash: Path, board: Board) -> dict[str, bytes]:
+    """All files in the runtime's own file system in `flash`, by path."""
     with _file_system(flash, board) as image:
         if board.runtime == "micropython":
             return read_image(image)

@@ -27,10 +27,12 @@ _BOOT_ROM_SHA256 = "90b31e108faedfa6bbcfcc33ba05dac61e645108cfbbdc385f8dafc71fde
 
 
 def rp2040js() -> Path:
+    """Where the emulator's npm package is installed."""
     return runtimes.npm_package("rp2040js-1.4.3", "rp2040js", "1.4.3")
 
 
 def boot_rom() -> Path:
+    """The image of the RP2040's boot ROM."""
     return runtimes.installed("rp2040-boot-rom-b1", _fetch_boot_rom) / "rom.bin"
 
 
