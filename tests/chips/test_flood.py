@@ -12,7 +12,7 @@ from host.freeze.compiler import compile_mpy
 from host.sim.bench import Bench
 from host.sim.emulator.board import EmulatedBoard
 from host.sim.soak import planted_air
-from tests.device.links.test_strangers import message
+from tests.device.links.mqtt.test_strangers import message
 
 # Between its replies, the benchmark's broker always has another message. It hangs up after the last.
 FLOODING = """

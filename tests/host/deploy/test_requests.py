@@ -8,7 +8,7 @@ from host.deploy.broker import Broker
 from host.deploy.requests import REPLIES, NoAnswer, ask
 from host.errors import FirenoseError
 from tests.device.links.desk import Run, smoke, until
-from tests.device.links.test_mqtt import changes
+from tests.device.links.mqtt.test_mqtt import changes
 
 WITH_A_SERVICE = """
 import device.links.mqtt as mqtt, ffi

@@ -12,7 +12,7 @@ from functools import cache
 import pytest
 
 from tests.device.links.desk import Run, smoke, until
-from tests.device.links.test_old_broker import gated
+from tests.device.links.mqtt.test_old_broker import gated
 
 FIRE = smoke(70, 55)
 HEAP_BYTES = 260_000  # objects are twice a board's size here

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from tests.device.links.desk import Run, smoke
-from tests.device.links.test_mqtt import JOINS_AT, changes
+from tests.device.links.mqtt.test_mqtt import JOINS_AT, changes
 
 HUSH = "firenose/hall/hush"
 ANSWERS = {"refuses": b"\x20\x02\x00\x01", "misreads": b"\x20\x02\x00\x00", "hangs up": None, "hangs": b""}
