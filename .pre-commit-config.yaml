@@ -19,7 +19,7 @@ repos:
         types: [python]
         pass_filenames: false
       - id: no-keys
-        name: no node settings, which hold keys
-        entry: firenose.toml holds Wi-Fi, MQTT and LoRaWAN keys, and must not be committed
+        name: no settings or update keys
+        entry: these files hold Wi-Fi, MQTT, LoRaWAN or update keys, and must not be committed
         language: fail
-        files: ^firenose[^/]*\.toml$
+        files: (^|/)firenose[^/]*\.toml$|\.update-key$

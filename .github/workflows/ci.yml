@@ -18,5 +18,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/firenose
-          key: tools-${{ hashFiles('host/sim/runtimes.py', 'host/sim/emulator/tools.py', 'host/sim/emulator/*.sh') }}
+          key: tools-${{ hashFiles('host/sim/runtimes.py', 'host/sim/emulator/tools.py', 'host/sim/**/*.sh', 'host/sim/esp32_heap/**') }}
       - run: .ci/run
