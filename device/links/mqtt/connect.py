@@ -74,13 +74,20 @@ class Connector:
         if link.group:
             yield subscription(link, "firenose/+/group/" + self._settings["group"])
         with open(__file__[: __file__.rfind("/")] + "/discovery.txt") as lines:
-            for line in lines:
-                topic, message = (line[:-1] % {"id": link.id}).split(" ", 1)
-                yield link.session.publish(topic, message.encode(), RETAIN)
+            while packet := self._next_description(lines):
+                yield packet
         for command in ("test", "request", "hush") if self._settings["remote_hush"] else ("test", "request"):
             if link.level == V3:  # where a message left on the broker would come with each subscription
                 yield link.session.publish(link.topic + command, b"", RETAIN)
             yield subscription(link, link.topic + command)
+
+    def _next_description(self, lines: "Any") -> bytes:
+        """A line is a topic and a message. It is copied seldom, as a crowded heap has few gaps that long."""
+        line = (lines.readline() % {"id": self._link.id}).encode()
+        if not line:
+            return b""
+        space = line.find(b" ")
+        return self._link.session.publish(line[:space].decode(), memoryview(line)[space + 1 : -1], RETAIN)
 
     def _pause(self) -> "Steps":
         link, seconds = self._link, self._pause_s

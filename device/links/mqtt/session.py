@@ -53,7 +53,7 @@ class Session:
         start = text(topic) + self.packet_id
         return fixed_header(_PUBLISH | _QOS_1 | retain, len(start) + length) + start
 
-    def publish(self, topic: str, message: bytes, retain: int = 0) -> bytes:
+    def publish(self, topic: str, message: "bytes | memoryview", retain: int = 0) -> bytes:
         """The packet that publishes `message`, for `request` to send."""
         return self.publish_header(topic, len(message), retain) + message
 

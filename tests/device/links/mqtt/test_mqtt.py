@@ -42,7 +42,7 @@ def test_a_real_fire_reaches_a_subscriber_within_a_second_and_the_modem_as_an_al
     assert not any(secret in str(run.events + subscriber.messages) for secret in SECRETS)
 
 
-@pytest.mark.parametrize("outage", ["killed", "frozen", "refusing", "no-wifi"])
+@pytest.mark.parametrize("outage", ["killed", "frozen", "refusing", "no-wifi", "no-broker"])
 def test_an_outage_delays_nothing_and_the_alarm_that_it_hid_is_told_afterwards(broker, outage):
     subscribers = [broker.start().subscribe()]
 
@@ -54,7 +54,7 @@ def test_an_outage_delays_nothing_and_the_alarm_that_it_hid_is_told_afterwards(b
         "frozen": {20: broker.freeze, 170: broker.thaw},
         "refusing": {20: lambda: broker.start(anonymous=False), 170: restart},
     }
-    faults = ["no-wifi@20-170"] * (outage == "no-wifi")
+    faults = [f"{outage}@20-170"] * outage.startswith("no-")
     run = Run(BRIEF_SMOKE, broker.settings(), acts.get(outage), faults=faults)
     run.assert_undisturbed(alone())
     assert run.faults("mqtt") == [{"refusing": "login", "no-wifi": "wifi"}.get(outage, "broker"), None]
