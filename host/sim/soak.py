@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -150,10 +149,11 @@ class SoakResult:
 
     @property
     def heap_growth_bytes(self) -> int:
-        """From the second tenth of the run to the last."""
-        tenth = max(1, len(self.free_bytes) // 10)
-        early, late = self.free_bytes[tenth : 2 * tenth], self.free_bytes[-tenth:]
-        return round(median(early) - median(late)) if early else 0
+        """At rest, from the second tenth of the run to the last. A short run uses longer spans than that."""
+        count = len(self.free_bytes)
+        span = max(1, count // 10, min(count // 3, _FIRE_EVERY_S // _HEAP_EVERY_S))
+        early, late = self.free_bytes[span : 2 * span], self.free_bytes[-span:]
+        return max(early) - max(late) if early else 0
 
     def problems(self) -> list[str]:
         found = {

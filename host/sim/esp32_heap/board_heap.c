@@ -8,7 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "py/bc.h"
 #include "py/gc.h"
+#include "py/objfun.h"
 #include "py/objint.h"
 #include "py/runtime.h"
 #include "py/smallint.h"
@@ -83,6 +85,20 @@ NORETURN void __wrap_m_malloc_fail(size_t size) {
     __real_m_malloc_fail(size);
 }
 
+// Until nlr_pop_jump_callback(true) or an exception, allocations are charged to the owner of these globals.
+#define CHARGE_TO(owner) \
+    nlr_jump_callback_node_globals_locals_t callers = {.globals = mp_globals_get(), .locals = mp_locals_get()}; \
+    nlr_push_jump_callback(&callers.callback, mp_globals_locals_set_from_nlr_jump_callback); \
+    mp_globals_set(owner)
+
+// A function's cells and `*arguments` are made before it runs, and are its own.
+void __real_mp_setup_code_state(mp_code_state_t *state, size_t count, size_t options, const mp_obj_t *arguments);
+void __wrap_mp_setup_code_state(mp_code_state_t *state, size_t count, size_t options, const mp_obj_t *arguments) {
+    CHARGE_TO(state->fun_bc->context->module.globals);
+    __real_mp_setup_code_state(state, count, options, arguments);
+    nlr_pop_jump_callback(true);
+}
+
 // An ESP32 reads native code into the heap, and then copies it out.
 void __real_mp_unix_alloc_exec(size_t least, void **code, size_t *size);
 void __wrap_mp_unix_alloc_exec(size_t least, void **code, size_t *size) {
@@ -145,9 +161,7 @@ static MP_DEFINE_CONST_FUN_OBJ_1(split_obj, split);
 
 // charged(function, *arguments, **options): calls a built-in function with the firmware's heap.
 static mp_obj_t charged(size_t count, const mp_obj_t *arguments, mp_map_t *options) {
-    nlr_jump_callback_node_globals_locals_t callers = {.globals = mp_globals_get(), .locals = mp_locals_get()};
-    nlr_push_jump_callback(&callers.callback, mp_globals_locals_set_from_nlr_jump_callback);
-    mp_globals_set(&MP_STATE_VM(dict_main));
+    CHARGE_TO(&MP_STATE_VM(dict_main));
     mp_obj_t result = mp_call_function_n_kw(arguments[0], count - 1, options->used, arguments + 1);
     nlr_pop_jump_callback(true);
     return result;

@@ -6,9 +6,11 @@ here=$(dirname "$(realpath "$0")")
 source "$here/../fetch_micropython.sh"
 cd source
 
-# The allocator asks board_heap.c which areas to search, and counts only the firmware's allocations.
+# The allocator asks board_heap.c which areas to search, and counts only the firmware's allocations. For speed,
+# the simulator's never look back for a gap.
 sed -i -e '/for (; area != NULL; area = NEXT_AREA(area), i = 0) {/a if (in_simulator() != (area == &MP_STATE_MEM(area))) continue;' \
     -e '/MP_STATE_MEM(gc_last_free_area) = area;/d' \
+    -e 's/if (n_free == 1) {/if (n_free == 1 || in_simulator()) {/' \
     -e 's/MP_STATE_MEM(gc_alloc_amount) += n_blocks;/if (!in_simulator()) &/' py/gc.c
 
 # Names that an ESP32 has in its flash take none of its heap.

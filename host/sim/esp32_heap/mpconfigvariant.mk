@@ -7,7 +7,8 @@ CFLAGS += -msse2 -mfpmath=sse -fno-pie
 LDFLAGS += -no-pie
 
 # board_heap.c stands in front of these.
-WRAPPED = gc_collect_end gc_info m_malloc_fail mp_obj_int_binary_op mp_unix_alloc_exec qstr_find_strn qstr_from_strn
+WRAPPED = gc_collect_end gc_info m_malloc_fail mp_obj_int_binary_op mp_setup_code_state
+WRAPPED += mp_unix_alloc_exec qstr_find_strn qstr_from_strn
 LDFLAGS += $(WRAPPED:%=-Wl,--wrap=%)
 
 MICROPY_PY_BTREE = 0
