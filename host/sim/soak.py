@@ -94,6 +94,8 @@ CLEARING = Shape((0, 60, 120, 900, 2000, 4000), (0, 1, 1, 0.3, 0.08, 0), True, 6
 
 
 class StagedFire(NamedTuple):
+    """A fire that the soak plays, and that must raise the alarm."""
+
     start_s: int
     shape: Shape = QUICK
 
@@ -104,6 +106,8 @@ class StagedFire(NamedTuple):
 
 @dataclass
 class SoakResult:
+    """What was played, and what `judge` then saw the board do."""
+
     seconds: int
     fires: list[StagedFire]
     faults: list[Fault]
@@ -267,6 +271,7 @@ def _random_outages(seconds: int, random: np.random.Generator) -> list[Fault]:
 def judge(
     events: Iterable[TraceEntry], report: SoakResult, on_progress: Callable[[float], None] | None = None
 ) -> None:
+    """Fill in `report` from the board's trace, as that comes."""
     clock = _SampleClock(report)
     for event in events:
         text = str(event.value)
