@@ -2,11 +2,13 @@
 
 It leaves a map beside this file, whose rows are:
 
-    @FILE                   the rows that follow are for this file on the board
-    =FILE                   and came from this one
-    FIRST FUNCTION LINE...  the real number of each line, from the board's line FIRST on
-    .SHORT NAME             an attribute
-    :SHORT NAME             a class
+    @FILE                           the rows that follow are for this file on the board
+    =FILE                           and came from this one
+    FIRST FUNCTION LINE...          the real number of each line, from the board's line FIRST on
+    ^FIRST LAST FILE LINE FUNCTION  a call whose function was merged into these lines, outermost first
+    :SHORT NAME                     a class
+    .SHORT NAME                     an attribute
+    & SHORT...                      the attributes that follow are those of these classes alone
 """
 
 if False:  # for the type checker; the compiler drops it
@@ -14,11 +16,12 @@ if False:  # for the type checker; the compiler drops it
     from typing import Any
 
 _BLOCK_BYTES = 256
+_CALL = '  File "%s", line %s, in %s'
 
 
 def real_calls(calls: "list[str]", rows: "Iterable[str]") -> "list[str]":
     """`calls` are a traceback's lines. Those that the map does not know stay as they are."""
-    real = list(calls)
+    real = [[call] for call in calls]
     frames: list[tuple[int, list[str]]] = []
     file = ""
     for row in rows:
@@ -35,8 +38,13 @@ def real_calls(calls: "list[str]", rows: "Iterable[str]") -> "list[str]":
                 at = int(words[3]) - int(first)
                 if 0 <= at <= lines.count(" "):
                     name = words[-1] if words[-1][0] == "<" else function  # a module or a comprehension
-                    real[index] = '  File "%s", line %s, in %s' % (file, lines.split()[at], name)
-    return real
+                    real[index][-1] = _CALL % (file, lines.split()[at], name)
+        elif frames and row[0] == "^":
+            first, last, *place = row[1:].split()
+            for index, words in frames:
+                if int(first) <= int(words[3]) <= int(last) and words[-1][0] != "<":
+                    real[index].insert(-1, _CALL % tuple(place))
+    return [call for merged in real for call in merged]
 
 
 def real_message(message: str, rows: "Iterable[str]") -> str:
@@ -48,9 +56,12 @@ def real_message(message: str, rows: "Iterable[str]") -> str:
             quoted["." + pieces[index]] = index
         elif pieces[index + 1].startswith(" object"):
             quoted[":" + pieces[index]] = index
+    applies = True
     for row in rows if quoted else ():
         short = row[: row.rfind(" ")]
-        if short in quoted:
+        if row[0] == "&":
+            applies = any(":" + name in quoted for name in row.split())
+        elif applies and short in quoted:
             pieces[quoted[short]] = row.split()[-1]
     return "'".join(pieces)
 

@@ -1,10 +1,7 @@
 """What the firmware allocates between a reading and the pin."""
 
-import re
-
 from host.deploy.boards import load_board
 from host.deploy.bundle import build_bundle
-from host.deploy.firmware import SOURCE_MAP_FILE
 from host.deploy.lineup import Lineup, choose_models
 from host.deploy.probe import Target
 from host.errors import FirenoseError
@@ -22,7 +19,7 @@ import gc, micropython, sys
 sys.path.insert(0, "/firenose/a")
 from device.main import run
 from device.node import Node
-decide = Node.{decide}
+decide = Node.decide
 def watched(node):
     gc.disable()
     before = gc.mem_alloc()
@@ -33,7 +30,7 @@ def watched(node):
         if {locked}: micropython.heap_unlock()
         gc.enable()
     print("allocated", gc.mem_alloc() - before)
-Node.{decide} = watched
+Node.decide = watched
 run()
 """
 
@@ -55,8 +52,7 @@ def _allocated(lineup: Lineup, runtime: headless.Runtime, locked: bool) -> int:
     board = load_board("pico")
     target = UNIX_PORT if runtime == "unix" else _PLAIN
     files = build_bundle(board, lineup=lineup, target=target).image()
-    short = re.search(r"^\.(\w+) decide$", files[f"firenose/a/{SOURCE_MAP_FILE}"].decode(), re.MULTILINE)
-    files["main.py"] = _DECIDING.format(locked=locked, decide=short[1] if short else "decide").encode()
+    files["main.py"] = _DECIDING.format(locked=locked).encode()
     bench = Bench(board, planted_air(1000, [_FIRE_AT_S]))
     result = headless.run(bench, files, seconds=_RUN_S, runtime=runtime)
     samples = [sample for sample in map(parse_line, result.lines) if sample]

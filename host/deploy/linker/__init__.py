@@ -5,15 +5,21 @@ It is given every file that any node could need, so that what it writes does not
 
 import ast
 from collections.abc import Collection, Iterator
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from host.config.board_file import Runtime
-from host.deploy.linker.joining import Host, Unit, plan_joins
-from host.deploy.linker.reachability import Reach
-from host.deploy.linker.renaming import Renaming, bring_builtins_near, put_commonest_first
+from host.deploy.linker.calls import callees, functions_of
+from host.deploy.linker.families import family_of, mark_families
+from host.deploy.linker.frames import share_locals
+from host.deploy.linker.inlining import Inliner, make_function
+from host.deploy.linker.joining import Host, Unit, merge_imports, plan_joins
+from host.deploy.linker.moving import move_to_users
+from host.deploy.linker.reachability import Reach, drop_unread
+from host.deploy.linker.renaming import Renaming, bring_builtins_near, own_attributes, put_commonest_first
 from host.deploy.linker.scopes import bound_names, mark_scopes, module_of, unmarked
 from host.deploy.linker.source_map import Places
+from host.deploy.linker.splicing import Splicer
 from host.deploy.linker.stripping import strip
 from host.deploy.linker.symbols import Modules, Symbols
 
@@ -58,7 +64,16 @@ def link(
         reach.prune(tree)
     units = {name: Unit(name, modules, plan, reach.names).tree for name in modules if name not in plan}
 
-    renaming = Renaming(units, reach.by_name, kept)
+    pinned = {*reach.by_name, *moved.values()}
+    for host in hosts:
+        move_to_users(host, units, pinned, symbols.variables)
+    merge_imports(units.values(), pinned | symbols.variables)
+    free = own_attributes(units, reach.by_name, kept)
+    families = mark_families(units.values(), free, reach.by_name)
+    members = free - set(map(unmarked, reach.by_name))
+    _simplify(units.values(), members, pinned, Splicer(places, symbols.variables))
+
+    renaming = Renaming(units, free, reach.by_name, kept)
     linked, rows = {}, []
     for name, tree in units.items():
         if tree.body:
@@ -72,9 +87,29 @@ def link(
         path, home = paths[module_of(symbol)], plan.get(module_of(origin), module_of(origin))
         line = f"from {home} import {renaming.symbols[origin]} as {unmarked(symbol)}\n"
         linked[path] = linked.get(path, "") + line
-    rows += [f".{short} {name}" for name, short in renaming.attributes.items()]
-    rows += [f":{renaming.symbols[name]} {unmarked(name)}" for name in renaming.classes]
+    rows += _name_rows(renaming, families)
     return Linked(linked, "\n".join(rows) + "\n")
+
+
+def _simplify(units: Collection[ast.Module], members: set[str], kept: set[str], splicer: Splicer) -> None:
+    """`members` are the attributes that only the firmware's classes have."""
+    drop_unread(units, members)
+    inliner = Inliner(units, splicer)
+    for callee in callees(units, members, kept):
+        inliner.merge(callee)
+    for callee in callees(units, members, kept):
+        make_function(callee)
+    for _, function in (found for unit in units for found in functions_of(unit)):
+        share_locals(function)
+
+
+def _name_rows(renaming: Renaming, families: list[set[str]]) -> Iterator[str]:
+    yield from (f":{renaming.symbols[name]} {unmarked(name)}" for name in renaming.classes)
+    by_family = sorted(renaming.attributes.items(), key=lambda item: family_of(item[0]))
+    for family, attributes in groupby(by_family, lambda item: family_of(item[0])):
+        if family:
+            yield "& " + " ".join(sorted(renaming.symbols[name] for name in families[int(family)]))
+        yield from (f".{short} {name.partition('@')[0]}" for name, short in attributes)
 
 
 def _notice(path: str, source: str) -> str:

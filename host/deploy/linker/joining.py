@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from host.deploy.linker.scopes import is_symbol, module_of, refusal
+from host.deploy.linker.scopes import bound_names, is_symbol, module_of, refusal
 from host.deploy.linker.symbols import Imported, Modules, Symbols
 from host.errors import FirenoseError
 
@@ -105,3 +105,28 @@ class Unit(ast.NodeTransformer):
         if self._home(symbol) == self._name:
             return ast.Assign([ast.Name(bound, ast.Store())], ast.Name(symbol, ast.Load()))
         return ast.ImportFrom(self._home(symbol), [ast.alias(symbol, bound)], 0)
+
+
+def merge_imports(units: Collection[ast.Module], kept: set[str]) -> None:
+    """Joined modules often import the same thing, each under a symbol of its own. `kept` ones stay."""
+    aliases = (node for unit in units for node in ast.walk(unit) if isinstance(node, ast.alias))
+    exported = kept | {alias.name for alias in aliases}
+    for unit in units:
+        _merge_imports(unit, exported)
+
+
+def _merge_imports(unit: ast.Module, kept: Collection[str]) -> None:
+    imports = [node for node in unit.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    rebound = set(bound_names(node for node in unit.body if node not in imports))
+    firsts: dict[tuple[str | None, str], str] = {}
+    merged: dict[str, str] = {}
+    for node in imports:
+        symbol, source = str(node.names[0].asname), (getattr(node, "module", None), node.names[0].name)
+        if symbol in rebound or sum(other.names[0].asname == symbol for other in imports) > 1:
+            continue
+        if firsts.setdefault(source, symbol) != symbol and symbol not in kept:
+            merged[symbol] = firsts[source]
+            unit.body.remove(node)
+    for name in ast.walk(unit):
+        if isinstance(name, ast.Name):
+            name.id = merged.get(name.id, name.id)

@@ -90,3 +90,23 @@ def _defined_by(statement: ast.stmt) -> list[str]:
         case _:
             return []
     return list(bound_names([statement]))
+
+
+def drop_unread(units: Collection[ast.Module], attributes: Collection[str]) -> None:
+    """Drops the statements that set one of these `attributes` to a constant, if nothing ever reads it."""
+    nodes = [node for unit in units for node in ast.walk(unit)]
+    read = {node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)}
+    read |= {ast.unparse(node.target).rpartition(".")[2] for node in nodes if isinstance(node, ast.AugAssign)}
+    read |= {
+        unmarked(name) for node in nodes if isinstance(node, ast.ClassDef) for name in bound_names(node.body)
+    }
+
+    def is_unread(statement: ast.stmt) -> bool:
+        match statement:
+            case ast.Assign([ast.Attribute(ast.Name(), name)], ast.Constant()):
+                return name in attributes and name not in read
+        return False
+
+    for function in nodes:
+        if isinstance(function, ast.FunctionDef):
+            function.body = [statement for statement in function.body if not is_unread(statement)]

@@ -4,23 +4,15 @@ import ast
 import builtins
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import filterfalse, product
+from itertools import cycle, filterfalse, product
 from pathlib import Path
 from string import ascii_uppercase
 
+from host.deploy.linker.families import family_of
 from host.deploy.linker.reachability import CALLED_BY_RUNTIME
-from host.deploy.linker.scopes import LOCAL, MEMBER, bound_names, is_symbol, unmarked
+from host.deploy.linker.scopes import LOCAL, MEMBER, NAME_FIELDS, bound_names, is_symbol, unmarked
 from host.errors import FirenoseError
 
-# Where a node holds names that may be marked
-_FIELDS = {
-    ast.Name: ("id",),
-    ast.arg: ("arg",),
-    ast.FunctionDef: ("name",),
-    ast.ClassDef: ("name",),
-    ast.ExceptHandler: ("name",),
-    ast.alias: ("name", "asname"),
-}
 _ONE_BYTE_NAMES = 126  # of 128, after the module's file and `__name__`
 _MANY_NAMES = 30
 _BUSY_BUILTINS = ("abs", "bool", "int", "len", "max", "min", "next")
@@ -41,32 +33,42 @@ def _listed(file: str) -> list[str]:
 
 def _names_in(nodes: Iterable[ast.AST]) -> Iterator[str]:
     for node in nodes:
-        for field in _FIELDS.get(type(node), ()):
+        for field in NAME_FIELDS.get(type(node), ()):
             if name := getattr(node, field):
                 yield name
+
+
+def _strings_in(nodes: Iterable[ast.AST]) -> set[str]:
+    return {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+
+
+def own_attributes(units: dict[str, ast.Module], by_name: Collection[str], kept: Collection[str]) -> set[str]:
+    """Those that the firmware defines, and that no string spells, no runtime's object has and nobody keeps.
+
+    The symbols in `by_name` are attributes too.
+    """
+    nodes = [node for tree in units.values() for node in ast.walk(tree)]
+    defined = {unmarked(name) for name in _names_in(nodes) if name.startswith(MEMBER) or name in by_name}
+    defined |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and _is_set_on_self(node)}
+    fixed = {*kept, *_strings_in(nodes), *_listed("runtime_attributes.txt"), *_foreign_attributes(nodes)}
+    return {name for name in defined - fixed if not name.startswith("__")}
 
 
 class Renaming:
     """One set of short names for all of `units`, of which the first get those that cost least.
 
-    An attribute is renamed everywhere or nowhere. It keeps its name unless the firmware defines it, and also
-    if a string spells it, a runtime's objects have it, or it is among `kept`. The symbols in `by_name` are
-    attributes too. Arguments keep the names that any call passes them by.
+    Each `free` attribute is renamed everywhere. Arguments keep the names that any call passes them by.
     """
 
-    def __init__(self, units: dict[str, ast.Module], by_name: Collection[str], kept: Collection[str]) -> None:
+    def __init__(
+        self, units: dict[str, ast.Module], free: set[str], by_name: Collection[str], kept: Collection[str]
+    ) -> None:
         nodes = [node for tree in units.values() for node in ast.walk(tree)]
         names = list(dict.fromkeys(_names_in(nodes)))
-        constants = (node.value for node in nodes if isinstance(node, ast.Constant))
-        strings = {value for value in constants if isinstance(value, str)}
         self._keywords = {*kept, *(node.arg for node in nodes if isinstance(node, ast.keyword))}
         if None in self._keywords:  # some call unpacks a dictionary
-            self._keywords |= strings
+            self._keywords |= _strings_in(nodes)
 
-        defined = {unmarked(name) for name in names if name.startswith(MEMBER) or name in by_name}
-        defined |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and _is_set_on_self(node)}
-        fixed = {*kept, *strings, *_listed("runtime_attributes.txt"), *_foreign_attributes(nodes)}
-        free = {name for name in defined - fixed if not name.startswith("__")}
         attributes = [name for node in nodes for name in _attribute_in(node)]
         attributes += [unmarked(name) for name in names if name in by_name]
 
@@ -81,7 +83,9 @@ class Renaming:
         self._pool = [name for name in _candidates() if name not in taken]
 
         pool = iter(self._pool)
-        self.attributes = {name: next(pool) for name in dict.fromkeys(attributes) if name in free}
+        renamed = [name for name in dict.fromkeys(attributes) if name in free]
+        self.attributes = _reused_by_families([name for name in renamed if family_of(name)], pool)
+        self.attributes |= {name: next(pool) for name in renamed if not family_of(name)}
         self.symbols = errors | {name: self.attribute(unmarked(name)) for name in names if name in by_name}
         # A class's body sees its members and its module's names at once, so there they must all differ.
         self._allot((name for node in classes for name in _loaded_in_body(node)), pool)
@@ -123,8 +127,15 @@ class Renaming:
                 node.attr = self.attribute(node.attr)
             elif isinstance(node, ast.Global | ast.Nonlocal):
                 node.names = [short.get(name) or self.symbols[name] for name in node.names]
-            for field in _FIELDS.get(type(node), ()):
+            for field in NAME_FIELDS.get(type(node), ()):
                 setattr(node, field, short.get(getattr(node, field), getattr(node, field)))
+
+
+def _reused_by_families(attributes: list[str], pool: Iterator[str]) -> dict[str, str]:
+    """They take turns at the names, since a board caches where it last found each one."""
+    most = max(Counter(map(family_of, attributes)).values(), default=0)
+    by_family = sorted(attributes, key=lambda name: int(family_of(name)))
+    return dict(zip(by_family, cycle([next(pool) for _ in range(most)])))
 
 
 def bring_builtins_near(tree: ast.Module) -> None:

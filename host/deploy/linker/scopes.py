@@ -13,6 +13,16 @@ from host.deploy.linker.source_map import FILE_STEP
 from host.errors import FirenoseError
 
 LOCAL, MEMBER = "$", "."
+INNER_SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+# Where a node holds names that may be marked
+NAME_FIELDS = {
+    ast.Name: ("id",),
+    ast.arg: ("arg",),
+    ast.FunctionDef: ("name",),
+    ast.ClassDef: ("name",),
+    ast.ExceptHandler: ("name",),
+    ast.alias: ("name", "asname"),
+}
 
 
 def is_symbol(name: str) -> bool:
@@ -61,6 +71,21 @@ def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
             case ast.alias():
                 yield node.asname or node.name
         yield from bound_names(ast.iter_child_nodes(node))
+
+
+def own_nodes(tree: ast.AST) -> Iterator[ast.AST]:
+    """All that is under `tree`, without the insides of inner scopes."""
+    for node in ast.iter_child_nodes(tree):
+        yield node
+        if not isinstance(node, INNER_SCOPES):
+            yield from own_nodes(node)
+
+
+def captured_locals(function: ast.FunctionDef) -> set[str]:
+    """Those of its locals that are named in an inner scope too."""
+    inner = (node for node in own_nodes(function) if isinstance(node, INNER_SCOPES))
+    named = {node.id for scope in inner for node in ast.walk(scope) if isinstance(node, ast.Name)}
+    return named & {*arguments_of(function), *bound_names(function.body)}
 
 
 class _Marker(ast.NodeTransformer):

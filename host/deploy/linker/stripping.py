@@ -25,11 +25,15 @@ class _Stripper(ast.NodeTransformer):
 
     def visit_If(self, node: ast.If) -> Any:
         """A `yield` makes its function a generator even where it never runs, so its branch stays."""
-        self.generic_visit(node)
         is_true = self._conditions.get(ast.unparse(node.test))
+        self.generic_visit(node)
         if is_true is None or any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(node)):
             return node
         return node.body if is_true else node.orelse
+
+    def visit_Compare(self, node: ast.Compare) -> Any:
+        is_true = self._conditions.get(ast.unparse(node))
+        return self.generic_visit(node) if is_true is None else ast.Constant(is_true)
 
     def visit_Try(self, node: ast.Try) -> Any:
         """Adafruit's drivers try to import `typing`, which fails on every board."""

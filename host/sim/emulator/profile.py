@@ -52,6 +52,6 @@ def _place(file: str, function: str, source_map: str) -> tuple[str, str]:
     """The chip gives a Python function as `name:line`."""
     function, _, line = function.partition(":")
     if line and function != "<module>":
-        (call,) = real_calls([f'  File "{file}", line {line}, in {function}'], source_map.splitlines())
+        call, *_ = real_calls([f'  File "{file}", line {line}, in {function}'], source_map.splitlines())
         file, function = call.split('"')[1], call.split()[-1]
     return _FOLDER_AND_EXTENSION.sub("", file).replace(".", "/"), function
