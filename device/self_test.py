@@ -1,6 +1,6 @@
 """What the button checks when all is quiet. The sounder plays meanwhile, and detection goes on."""
 
-from device.detect.frozen import passes_known_input
+from device.detect.known_input import passes_known_input
 
 if False:  # for the type checker; the compiler drops it
     from device.detect.frozen import FrozenModel

@@ -1,7 +1,4 @@
-"""What the firmware expects of a frozen model, and the check that one still computes correctly."""
-
-from device.channels import FRESH, HUMIDITY, NC2_5, PM2_5, PRESSURE, TEMPERATURE
-from device.reading import new_reading
+"""What the firmware expects of a frozen model."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +13,7 @@ if TYPE_CHECKING:
         WARNS: bool  # output 0 is the alarm score; if it warns, output 1 is the warning score
         BASELINES: int  # memory[:BASELINES] is what it has learned
         OUTPUT: int  # memory[OUTPUT + n] is output n
+        CLOCK: int  # in a classifier, memory[CLOCK] counts down to its network's next run
         KNOWN_SCORES: bytes
         memory: array[int]
 
@@ -31,32 +29,3 @@ def restart(model: "FrozenModel") -> None:
     """Forget everything but the baselines."""
     for index in range(model.BASELINES, len(model.memory)):
         model.memory[index] = 0
-
-
-def fill_known_input(reading: "array[int]", second: int) -> None:
-    """Five seconds of clean air, then gas, particles and heat that grow far enough to move any scorer."""
-    growth = max(0, second - 4)
-    for slot in range(NC2_5 + 1):
-        reading[slot] = 400 + (20 << growth)
-    reading[PM2_5] = 400 + (400 << growth)
-    reading[TEMPERATURE] = 2000 + 200 * growth
-    reading[HUMIDITY] = 5000
-    reading[PRESSURE] = 940_000
-    reading[FRESH] = (2 << NC2_5) - 1
-
-
-def passes_known_input(model: "FrozenModel") -> bool:
-    """Compare with the scores at freezing. The model keeps its baselines and refills its windows."""
-    learned = model.memory[: model.BASELINES]
-    reading = new_reading()
-    passed = True
-    try:
-        for index in range(len(model.memory)):
-            model.memory[index] = 0
-        for second, expected in enumerate(model.KNOWN_SCORES):
-            fill_known_input(reading, second)
-            passed &= abs(max(0, model.step(reading, 0)) // 4 - expected) <= 3
-    finally:
-        model.memory[: model.BASELINES] = learned
-        restart(model)
-    return passed

@@ -22,7 +22,8 @@ class StepSource:
         self._code, self._frontend, self._period_s = code, frontend, model.period_s
         self.baselines = code.reserve(len(frontend.baselines))
         self.output = code.reserve(model.output.index.size)
-        self._has_clock = model.period_s > 1 or any(isinstance(op, Window) for op in model.ops)
+        has_windows = any(isinstance(op, Window) for op in model.ops)
+        self._has_clock = has_windows or model.period_s > 1 or bool(model.labels)
         self.clock = code.reserve(self._has_clock)  # 0 until the first tick has filled the windows
         self.features = code.reserve(len(frontend.features))
         self.feature_offset = code.offset_for([row.bounds[0] for row in frontend.features])

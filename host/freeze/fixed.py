@@ -3,7 +3,7 @@
 from host.freeze.feature_source import StepSource
 from host.freeze.listing import Listing
 from host.freeze.lowering import lower
-from host.freeze.module import function, preamble
+from host.freeze.module import Spare, function, preamble
 from host.freeze.unrolled_source import UnrolledNetworkSource
 from host.graph.model import Model
 
@@ -14,4 +14,5 @@ def fixed_source(model: Model, viper: bool, compact: bool = False) -> str:
     step = StepSource(code, model, program.frontend)
     functions = function("_network", UnrolledNetworkSource(code, program, step, compact).lines(), viper)
     functions += function("step", step.lines(), viper)
-    return "\n".join([*preamble(model, code, step), *functions, ""])
+    spare: Spare = ("constants" if viper else "memory") if compact else None
+    return "\n".join([*preamble(model, code, step, spare), *functions, ""])

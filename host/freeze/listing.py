@@ -45,12 +45,20 @@ class Listing:
         self.memory_size = 0
         self._lines: list[str] = []
         self._depth = 0
+        self._scratch: dict[str, tuple[int, int]] = {}
         self._addresses: dict[tuple[int, ...], int] = {}
 
     def reserve(self, size: int) -> int:
         """The address of `size` new words of memory."""
         self.memory_size += size
         return self.memory_size - size
+
+    def scratch(self, name: str, size: int) -> int:
+        """The address of `size` words that hold nothing between two uses of this name."""
+        address, room = self._scratch.get(name, (0, 0))
+        if size > room:
+            address, _ = self._scratch[name] = self.reserve(size), size
+        return address
 
     def offset_for(self, lowest: ArrayLike) -> int:
         """What to add to values that go as low as this before storing them."""

@@ -2,10 +2,11 @@
 
 import re
 from textwrap import indent
+from typing import Literal
 
 import numpy as np
 
-from device.detect.frozen import fill_known_input
+from device.detect.known_input import fill_known_input
 from device.reading import new_reading
 from host.data.sampling import Readings
 from host.freeze.batch import score
@@ -13,6 +14,8 @@ from host.freeze.feature_source import StepSource
 from host.freeze.listing import POOL_BITS, Listing
 from host.freeze.viper import without_far_indices
 from host.graph.model import Model
+
+Spare = Literal["constants", "memory"] | None
 
 _KNOWN_SECONDS = 16
 _ARRAY_CODES = {"h": ("H", "<u2"), "p": ("i", "<i4")}
@@ -29,8 +32,13 @@ def provenance(model: Model) -> list[str]:
     return [re.sub(r"[^ -~]|[\\*?]|coding", "_", line)[:300] for line in lines]
 
 
-def preamble(model: Model, code: Listing, step: StepSource) -> list[str]:
-    """The header, the names in device.detect.frozen.FrozenModel, and the constants."""
+def preamble(model: Model, code: Listing, step: StepSource, spare: Spare = None) -> list[str]:
+    """The header, the names in device.detect.frozen.FrozenModel, and the constants.
+
+    An array is made from a copy of its bytes. A module can `spare` those of its constants if it is viper,
+    which reads bytes as well, and those of its memory if it is not, as a list does there.
+    """
+    size = code.memory_size
     lines = [f"# {line}" for line in provenance(model)]
     lines += [
         "from array import array",
@@ -42,13 +50,16 @@ def preamble(model: Model, code: Listing, step: StepSource) -> list[str]:
         f"WARNS = {model.warns}",
         f"BASELINES = {step.output}",
         f"OUTPUT = {step.output}",
+        *([f"CLOCK = {step.clock}"] if model.labels else []),
         f"KNOWN_SCORES = {_known_scores(model)!r}",
-        f'memory = array("i", bytes({4 * code.memory_size}))',
+        f"memory = [0] * {size}" if spare == "memory" else f'memory = array("i", bytes({4 * size}))',
     ]
     for name, values in code.pools.items():
         if values and name in _ARRAY_CODES:
             type_code, dtype = _ARRAY_CODES[name]
-            lines.append(f'_{name.upper()} = array("{type_code}", {np.array(values, dtype).tobytes()!r})')
+            packed = repr(np.array(values, dtype).tobytes())
+            table = packed if spare == "constants" else f'array("{type_code}", {packed})'
+            lines.append(f"_{name.upper()} = {table}")
         elif values:
             lines.append(f"_W = {bytes(values)!r}")
     return lines

@@ -5,10 +5,10 @@ import shutil
 import subprocess
 import tempfile
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from device.channels import SLOTS
 from device.detect.frozen import NO_SCORE
 from host.data.sampling import Readings
 from host.errors import FirenoseError
-from host.freeze.listing import POOL_BITS
 from host.graph.frontend import Integers
 from host.graph.model import Model
 
@@ -41,14 +40,18 @@ int main(void) {{
 """
 
 
+def _pointer(type_code: Literal["B", "H", "i"]) -> Callable[[Any], Any]:
+    return lambda table: memoryview(table).cast(type_code) if isinstance(table, bytes) else table
+
+
 def load_module(source: str) -> Any:
-    """Import a frozen module into CPython: viper's casts do nothing, and NumPy plays ulab."""
+    """Import a frozen module into CPython: viper's pointers are views, and NumPy plays ulab."""
 
     def import_(name: str, *arguments: Any) -> Any:
         return SimpleNamespace(numpy=np) if name == "ulab" else __import__(name, *arguments)
 
     module = ModuleType("frozen")
-    vars(module).update({f"ptr{bits}": lambda same: same for bits in POOL_BITS.values()})
+    vars(module).update(ptr8=_pointer("B"), ptr16=_pointer("H"), ptr32=_pointer("i"))
     vars(module)["micropython"] = SimpleNamespace(viper=lambda function: function)
     vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_}
     exec(source, vars(module))

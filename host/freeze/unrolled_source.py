@@ -34,8 +34,34 @@ class UnrolledNetworkSource(NetworkSource):
             super().dense(step)
 
     def dot(self, affine: Affine, position: str, name: str) -> Dot:
-        if not (self._is_busy(affine) and _fits_in_locals(affine)):
-            return super().dot(affine, position, name)
+        if self._is_busy(affine) and _fits_in_locals(affine):
+            return self._unrolled_dot(affine, position, name)
+        if len(affine.bias) > 2 and affine.weight.size > TINY_NETWORK_WEIGHTS:
+            return self._gathered_dot(affine, position, name)
+        return super().dot(affine, position, name)
+
+    def _gathered_dot(self, affine: Affine, position: str, name: str) -> Dot:
+        """Each input is fetched and scaled once, which leaves a bare product in the inner loop."""
+        code, (base, distances) = self.code, self.row_of(affine.x, position)
+        count = len(distances)
+        row_at = code.scratch(name, count)
+        pool, start, zero = code.table(affine.weight)
+        offset = code.offset_for(affine.x.low)
+        code.write(f"{name} = 0")
+        with code.loop("j", count) as j:
+            address = code.column(distances, j) + ("" if base == "0" else f" + {base}")
+            code.write(f"a = {self.read(affine.x, address)}", f"m[{plus(j, row_at)}] = {plus('a', offset)}")
+            code.write(f"{name} += a * {zero}")
+
+        def add_row(row: str) -> None:
+            code.write(f"k = {plus(times(row, count), start - row_at)}")
+            code.write(f"a = {code.column(affine.bias, row)} - {name}")
+            with code.block(f"for j in range({row_at}, {row_at + count})"):
+                code.write(f"a += {pool}[k + j] * ({plus('m[j]', -offset)})")
+
+        return add_row
+
+    def _unrolled_dot(self, affine: Affine, position: str, name: str) -> Dot:
         code, inputs = self.code, self._load_row(affine.x, position, name)
         pool, start, zero = code.table(affine.weight)
         if zero:

@@ -12,7 +12,7 @@ from hashlib import sha256
 
 import node_config
 
-from device.detect.frozen import passes_known_input
+from device.detect.known_input import passes_known_input
 from device.platform import const
 
 if False:  # for the type checker; the compiler drops it

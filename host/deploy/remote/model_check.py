@@ -16,14 +16,14 @@ def use_bank(bank: str) -> None:
 
 
 def passes(name: str) -> bool:
-    from device.detect.frozen import passes_known_input
+    from device.detect.known_input import passes_known_input
 
     return passes_known_input(__import__(name))
 
 
 def exercise(name: str, rounds: int) -> None:
     """Play the known input over and over, since a model with long windows computes little at first."""
-    from device.detect.frozen import fill_known_input
+    from device.detect.known_input import fill_known_input
     from device.reading import new_reading
 
     model, reading = __import__(name), new_reading()

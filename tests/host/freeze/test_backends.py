@@ -33,7 +33,7 @@ STRICT = ["-O2", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-pedantic", "-
 PLAY = """
 import json, micropython, model
 from array import array
-from device.detect.frozen import passes_known_input
+from device.detect.known_input import passes_known_input
 outputs = []
 for row, hold in zip({rows}, {hold}):
     reading = array("i", row)
@@ -48,7 +48,12 @@ print(json.dumps(outputs))
 """
 DEVICE_FILES = {
     name: (ROOT / name).read_text(encoding="utf-8")
-    for name in ("device/channels.py", "device/reading.py", "device/detect/frozen.py")
+    for name in (
+        "device/channels.py",
+        "device/reading.py",
+        "device/detect/frozen.py",
+        "device/detect/known_input.py",
+    )
 }
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from device.detect.frozen import passes_known_input
+from device.detect.known_input import passes_known_input
 from host.errors import FirenoseError
 from host.freeze import frozen
 from host.freeze.batch import BatchScorer, score
