@@ -16,7 +16,6 @@ class Controls:
         self._node, self._status = node, node.status
         self.button = None if button_pin is None else Button(button_pin)
         self.test_until_s = self._hush_until_s = self._beep_at_s = 0
-        self._state = node.status.state
 
     def poll(self) -> None:
         """Answer the button, and what the links have asked for."""
@@ -46,11 +45,10 @@ class Controls:
             node.detector.mark()
             node.log("hushed")
 
-    def review(self) -> None:
+    def review(self, before: int) -> None:
         """After each sample: end a test or a hush that the air has overtaken, and ask for due beeps."""
         node, status = self._node, self._status
-        state, before = status.state, self._state
-        self._state = state
+        state = status.state
         if state != NORMAL:
             status.testing = False
         if status.hushed:

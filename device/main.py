@@ -12,19 +12,18 @@ if False:  # for the type checker; the compiler drops it
     from device.status import Status
 
 _STARTING_GARBAGE_BYTES = const(6144)
-_GARBAGE_ROOM_WORDS = const(2048)
 _ONLY_WHEN_FULL = const(-1)
 _SLOT_MS = const(500)
 _POLL_MS = const(50)  # also the time that a round of polling may take
-_BUTTON_POLL_MS = const(100)  # in normal air, on a node that has nothing else to poll
+_BUTTON_POLL_MS = const(110)  # in normal air, with nothing else to poll; it divides the waits evenly
 
 
 def _start() -> "Node":
     """Collect often meanwhile. Code loaded in among garbage would leave no free stretch of any length."""
     hal.collect_after(_STARTING_GARBAGE_BYTES)
-    # Each allocation, and so most calls, search the heap from its start. Keep room there for the garbage.
+    hal.unload_boot_code()
     gc.collect()
-    room = [None] * _GARBAGE_ROOM_WORDS
+    room = [None] * hal.GARBAGE_ROOM_WORDS
     from device.node import Node
 
     node = Node()
@@ -32,7 +31,7 @@ def _start() -> "Node":
         from device.start_only import release
 
         unload("device.start_only")
-        release(node)
+        release(node, _start)
     except Exception as error:  # noqa: BLE001  it only saves memory
         node.report(error)
     room.clear()

@@ -1,4 +1,7 @@
-"""The work of each slot: from the sensors to the pin, then everything that can wait."""
+"""The work of each slot: from the sensors to the pin, then everything that can wait.
+
+Slow work takes turns, one piece a second: naming an event, then the journal, a capture, and the garbage.
+"""
 
 import gc
 
@@ -24,7 +27,8 @@ if False:  # for the type checker; the compiler drops it
 
 _RELOAD_S = const(30)
 _AWAKE_S = const(60)
-_COLLECT_EVERY_S = const(4)
+_COLLECT_EVERY_S = const(15)  # before the garbage has filled its room
+_COLLECT_WITH_EXTRAS_S = const(4)  # as they make more, and leave less free
 _DECIDE_MS = const(1000)  # two slots
 
 
@@ -44,7 +48,8 @@ class Node:
         self.screen = Screen()
         self._send = hal.console()
         self._models: list[Any] = []
-        self._logged_state = NORMAL
+        self._is_busy = False  # this second has done its one piece of slow work
+        self._collect_at_s = 0
         self.sensors = Sensors(wiring)
         self.faults = Faults(self)
 
@@ -155,18 +160,19 @@ class Node:
     def sample(self) -> None:
         """The first slot of each second."""
         status = self.status
+        before = status.state
         self.measure()
-        self.controls.review()
-        if status.state != self._logged_state:
-            self._logged_state = status.state
+        self.controls.review(before)
+        has_changed = status.state != (before if status.time_s else NORMAL)  # a restored state is logged too
+        if has_changed:
             self.log("%s %s" % (STATES[status.state], status.cause))
         self.faults.log_changes()
         line = telemetry(status, self.measured)
         self._send(line, len(line))
-        self.journal.urgent = self.has_unsaved_state()
-        has_delivered = len(status.undelivered) < self._saved_undelivered
-        if self.journal.is_due() or self.sensors.memory_changed or has_delivered:
+        self._is_busy = has_changed or (self.namer and self.namer.has_worked)
+        if self.has_unsaved_state() or (not self._is_busy and self._is_save_due()):
             self.save()
+            self._is_busy = True
         if status.testing:
             from device.self_test import step
 
@@ -178,17 +184,14 @@ class Node:
         calm = status.state == NORMAL
         self.signals.sound_briefly(self.faults.weaken_detection)
         self.sensors.service(calm)
-        if self.history:
-            self.history.step()
+        if self.history and self.history.step(self._is_busy):
+            self._is_busy = True
         if self.faults.damage and calm and not status.rising and status.time_s % _RELOAD_S == _RELOAD_S - 1:
             self._load(memory.save(self.detector))
             self._start_extras()
-        if not status.time_s % _COLLECT_EVERY_S:
-            gc.collect()  # the drivers' garbage, now rather than on the way to the pin
-
-    def poll(self) -> None:
-        """Between slots: the button and the links."""
-        self.controls.poll()
+        if status.time_s >= self._collect_at_s and not self._is_busy:
+            gc.collect()  # now, rather than on the way to the pin
+            self._collect_at_s = status.time_s + (_COLLECT_WITH_EXTRAS_S if self.extras else _COLLECT_EVERY_S)
 
     def may_sleep(self) -> bool:
         # Light sleep stops PWM, UARTs and USB. The first minute is left for a computer to take over in.
@@ -236,6 +239,10 @@ class Node:
     def has_unsaved_state(self) -> bool:
         """Whether an alarm has started or ended since the last save."""
         return (self.detector.state == ALARM) != (self._saved_state == ALARM)
+
+    def _is_save_due(self) -> bool:
+        has_delivered = len(self.status.undelivered) < self._saved_undelivered
+        return self.journal.is_due() or self.sensors.memory_changed or has_delivered
 
     def save(self) -> None:
         self._saved_state = self.detector.state

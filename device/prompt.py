@@ -42,7 +42,7 @@ def _shut_down(stopped: "Node", event: str, saves: bool = True) -> None:
         stopped.save()
         if stopped.history and stopped.history.capture:
             try:
-                stopped.history.capture.append()
+                stopped.history.capture.flush()
             except OSError:  # a full flash must not keep the computer out
                 pass
     if stopped.extras:

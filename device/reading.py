@@ -13,3 +13,14 @@ def new_reading() -> "array[int]":
     reading = array("i", [ABSENT] * SLOTS)
     reading[FRESH] = 0
     return reading
+
+
+class _Slices:
+    """MicroPython has no `slice()`, and allocates one each time that it runs `[:]`."""
+
+    def __getitem__(self, index: slice) -> slice:
+        return index
+
+
+WHOLE = _Slices()[:]  # `reading[WHOLE] = other` copies without allocating
+del _Slices

@@ -2,6 +2,7 @@
 
 import sys
 
+from device import restarts
 from device.button import Button
 from device.controls import Controls
 from device.detect.air import Air, Track
@@ -10,7 +11,9 @@ from device.detect.floor import Floor
 from device.detect.scorer import Scorer
 from device.detect.screen import Screen
 from device.faults import Faults
+from device.models import classifier_loader
 from device.node import Node
+from device.platform import hal
 from device.sensors import Sensors
 from device.sensors.sensor import Sensor
 from device.signals import Signals
@@ -21,8 +24,9 @@ if False:  # for the type checker; the compiler drops it
     from typing import Any
 
 
-def release(node: "Any") -> None:
-    """Call once the node has started. No other can be made until the next reset."""
+def release(node: "Any", starter: object) -> None:
+    """Call from the function that has started the node. No other can be made until the next reset."""
+    functions = [starter, restarts.count_start, hal.reset_cause, hal.tone_pin, hal.unload_boot_code]
     # A `del` would not do: MicroPython keeps the value in the class's table.
     made_once: list[Any] = [Node, Button, Controls, Faults, Journal, Screen, Sensor, Sensors, Signals, Status]
     made_once += [type(check) for check in node.screen.checks]
@@ -30,12 +34,19 @@ def release(node: "Any") -> None:
     type(node)._start_history = type(node.journal).open = type(node.sensors).start = None
     if not node.faults.damage:  # or the settings and models will be loaded again
         made_once += [Air, Detector, Floor, Scorer, Track]
+        functions.append(classifier_loader)
         if node.extras:
             made_once += [type(part) for part in node.extras.parts()]
             type(node.extras).configure = type(node.extras)._add = None
         type(node)._load = type(node)._start_extras = type(node)._start_namer = None
     for made in made_once:
         made.__init__ = None
-    # A Pico mounts its flash with this module, and keeps it.
-    if sys.modules.pop("rp2", None):
-        del __import__("__main__").rp2
+    _forget(functions)
+
+
+def _forget(functions: "list[object]") -> None:
+    """Wherever they were imported, and whatever the bundler has named them."""
+    for name, module in sys.modules.items():
+        for key, value in module.__dict__.items() if name.startswith("device") else ():
+            if value in functions:
+                setattr(module, key, None)

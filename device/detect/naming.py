@@ -49,6 +49,7 @@ class Namer:
         self.label, self.confidence = "", 0
         self.verifying = False  # the alarm is under a minute old, and has not yet looked like a fire
         self.failed = False
+        self.has_worked = False  # this second has loaded the model, or run its network
         self._model: FrozenModel | None = None
         self._chances: list[int] = []
         self.usual = array("i", [ABSENT] * len(_SLOTS))
@@ -56,7 +57,7 @@ class Namer:
 
     def step(self, reading: "array[int]", state: int, time_s: int) -> None:
         """Call each second. Between events, only those that are multiples of LEARN_EVERY_S matter."""
-        self.label, self.confidence = "", 0
+        self.label, self.confidence, self.has_worked = "", 0, False
         may_be_fire = True
         try:
             if state:
@@ -97,15 +98,19 @@ class Namer:
         model, chances = self._model, self._chances
         if model is None:
             if self._event_s % _RETRY_S == 1:  # not in the first second, which stores the new state
+                self.has_worked = True
                 self._model, self._chances = self.load(), []
                 self.failed = self._model is None
             return False
         if not chances:
+            self.has_worked = True
             self._seed(model)
             self._chances = [0] * len(model.LABELS)
             return False
+        due_in_s = model.memory[model.CLOCK]
         if model.step(reading, 1) < 0:
             return True
+        self.has_worked = model.memory[model.CLOCK] > due_in_s
         for index in range(len(chances)):
             chances[index] = model.memory[model.OUTPUT + index]
         best = likeliest(chances)
@@ -120,6 +125,7 @@ class Namer:
                 usual[FRESH] |= 1 << slot
         for index in range(len(model.memory)):
             model.memory[index] = 0
+        model.memory[model.CLOCK] = _MEDIAN_OF + 1  # only its baselines are wanted
         for _ in range(_MEDIAN_OF):
             model.step(usual, 1)
         restart(model)  # or the step from the usual air to this would look like a puff of dust

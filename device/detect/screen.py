@@ -14,7 +14,6 @@ from device.channels import (
     PM2_5,
     RAW_ETHANOL,
     RAW_H2,
-    SLOTS,
     SPARE_HUMIDITY,
     SPARE_TEMPERATURE,
     TEMPERATURE,
@@ -22,7 +21,7 @@ from device.channels import (
 )
 from device.detect.floor import STEPS, accumulate
 from device.platform import const
-from device.reading import ABSENT
+from device.reading import ABSENT, WHOLE
 
 if False:  # for the type checker; the compiler drops it
     from array import array
@@ -187,8 +186,7 @@ class Screen:
         """
         self._temperature.step(measured)
         self._humidity.step(measured)
-        for slot in range(SLOTS):
-            reading[slot] = measured[slot]
+        reading[WHOLE] = measured
         self.gas.step(reading)
         self.smoke.step(reading)
 

@@ -25,12 +25,22 @@ __all__ = (
     "WATCHDOG_MS",
     "const",
     "hal",
+    "skip_garbage",
     "sleep_ms",
     "ticks_add",
     "ticks_diff",
     "ticks_ms",
     "unload",
 )
+
+
+def skip_garbage() -> object:
+    """Make the next calls quicker.
+
+    Most calls allocate their locals, and search all the garbage for room. Only an allocation of one block
+    moves the start of that search on.
+    """
+    return {}
 
 
 def unload(name: str) -> None:

@@ -25,6 +25,7 @@ _HALF_DUTY = 0x8000
 _STORE_BYTES = 4096  # of `nvm`, for the journal
 
 _uarts: "dict[str, _Uart]" = {}
+GARBAGE_ROOM_WORDS = 2048  # see `micro.py`
 
 
 def output_pin(pin: "Any", level: int) -> "Callable[[int], object]":
@@ -144,6 +145,10 @@ def _retained() -> "tuple[Any, int]":
     except ImportError:  # the RP2350 has none, so nothing is counted there
         return bytearray(1), 0
     return sleep_memory, 0
+
+
+def unload_boot_code() -> None:
+    """CircuitPython has none."""
 
 
 def collect_after(allocated_bytes: int) -> None:

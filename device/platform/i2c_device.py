@@ -21,13 +21,14 @@ class I2CDevice:
 
     def write(self, data: "bytes | bytearray") -> None:
         """Raise OSError if the part does not answer."""
-        self._transfer(data, True)
+        self.transfer(data, True)
 
     def readinto(self, buffer: bytearray) -> None:
         """Fill `buffer`, or raise OSError if the part does not answer."""
-        self._transfer(buffer, False)
+        self.transfer(buffer, False)
 
-    def _transfer(self, buffer: "bytes | bytearray", is_write: bool) -> None:
+    def transfer(self, buffer: "bytes | bytearray", is_write: bool) -> None:
+        """Either of the two, for a call that is made every second."""
         bus = self._bus
         bus.failed = True
         if not bus.port or bus.is_held():  # a transfer could then wait a second

@@ -1,5 +1,6 @@
 """Pins, buses and services on MicroPython. `circuit.py` offers the same on CircuitPython."""
 
+import array
 import gc
 import json
 import os
@@ -14,10 +15,10 @@ if False:  # for the type checker; the compiler drops it
 try:
     import machine
 except ImportError:  # CPython and WebAssembly, where only the detection code runs
-    pass
+    machine = None  # type: ignore[assignment]
 
 # Each import of these would search the flash for 10 ms, unless they are listed as loaded.
-sys.modules["json"], sys.modules["os"] = json, os
+sys.modules["array"], sys.modules["json"], sys.modules["os"] = array, json, os
 
 _I2C_TIMEOUT_US = const(20_000)
 _BUS_CLEAR_PULSES = const(9)  # I2C specification, section 3.1.16
@@ -33,9 +34,13 @@ _CONSOLE_REST_LINES = const(30)
 _WATCHDOG_CTRL = 0x400D8000 if "RP2350" in getattr(sys.implementation, "_machine", "") else 0x40058000
 _WATCHDOG_SCRATCH0 = _WATCHDOG_CTRL + 12
 
+# Each allocation, and so most calls, search the heap from its start, so room is kept there for the garbage.
+# An ESP32 has the time, and needs what is free in one piece.
+GARBAGE_ROOM_WORDS = 0 if sys.platform == "esp32" else 4096
+
 _rtc_byte = bytearray(1)
 _watchdog_ms = 0
-_timer = None
+_timers: "list[Any]" = []  # the one that `every` has made
 _outputs: "list[Any]" = []
 
 
@@ -105,10 +110,9 @@ def guard(retained: int, limit_ms: int) -> None:
 
 def every(period_ms: int, callback: "Callable[[], None]") -> bool:
     """Call back from a timer, also at the prompt. A later call replaces this one."""
-    global _timer
-    if _timer is None:
-        _timer = machine.Timer(0 if sys.platform == "esp32" else -1)
-    _timer.init(mode=machine.Timer.PERIODIC, period=period_ms, callback=lambda _: callback())
+    if not _timers:
+        _timers.append(machine.Timer(0 if sys.platform == "esp32" else -1))
+    _timers[0].init(mode=machine.Timer.PERIODIC, period=period_ms, callback=lambda _: callback())
     return True
 
 
@@ -138,6 +142,12 @@ def write_retained(value: int) -> None:
         machine.RTC().memory(_rtc_byte)
     else:
         machine.mem32[_WATCHDOG_SCRATCH0] = value
+
+
+def unload_boot_code() -> None:
+    """A Pico mounts its flash with a module that it then keeps."""
+    if sys.modules.pop("rp2", None):
+        del __import__("__main__").rp2
 
 
 def collect_after(allocated_bytes: int) -> None:
@@ -280,9 +290,10 @@ class I2C:
             self.port = machine.I2C(self._bus, sda=sda, scl=scl, freq=self._hz, timeout=_I2C_TIMEOUT_US)
 
     def is_held(self) -> bool:
-        return self._trusts_lines and not self._is_free()
+        return self._trusts_lines and not (self._sda() and self._scl())
 
     def _is_free(self) -> bool:
-        is_free = bool(self._sda.value() and self._scl.value())
-        self._trusts_lines |= is_free
-        return is_free
+        if self._sda() and self._scl():
+            self._trusts_lines = True
+            return True
+        return False

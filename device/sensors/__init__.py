@@ -5,8 +5,8 @@ Each part has a file here, which names its driver as `PART`. Its `FACTS` are for
 """
 
 from device.channels import FRESH
-from device.platform import hal, sleep_ms
-from device.reading import new_reading
+from device.platform import hal, skip_garbage, sleep_ms
+from device.reading import WHOLE, new_reading
 from device.sensors.sensor import Sensor
 
 if False:  # for the type checker; the compiler drops it
@@ -40,13 +40,14 @@ class Sensors:
 
     def sample(self, reading: "array[int]") -> None:
         """Fill `reading`. Call it once a second: the gas sensors count on that."""
+        skip_garbage()
         self.bus.revive()
         for sensor in self._sensors:
             sensor.begin()
         # The parts convert at the same time, so each round has one wait: the longest that any asks for.
         while wait_ms := self._step():
             sleep_ms(wait_ms + 1)  # the RP2040 counts the millisecond under way
-        reading[:] = self.values
+        reading[WHOLE] = self.values
         self.values[FRESH] = 0
         changed = False
         for sensor in self._sensors:

@@ -6,9 +6,10 @@ every eighth second, unless it is the node's gas sensor.
 """
 
 from device.channels import GAS_LEVEL, GAS_OHM, PRESSURE, SPARE_HUMIDITY, SPARE_TEMPERATURE
-from device.platform import adafruit, const
+from device.platform import const
 from device.platform.i2c_device import I2CDevice
 from device.reading import ABSENT
+from device.sensors import adafruit
 from device.sensors.part import DONE, Part
 
 if False:  # for the type checker; the compiler drops it
@@ -43,10 +44,24 @@ _NEW_DATA = const(0x80)
 _GAS_VALID_AND_STABLE = const(0x30)
 _GAS_RANGE = const(0x0F)
 
-_Adafruit: "Any" = adafruit.load("adafruit_bme680").Adafruit_BME680_I2C
+_Adafruit: "Any" = adafruit.load("adafruit_bme680").Adafruit_BME680
 
 
 class _Driver(_Adafruit):
+    def __init__(self, chip: I2CDevice) -> None:
+        self._chip = chip
+        super().__init__()
+
+    def _read(self, register: int, length: int) -> bytearray:
+        values = bytearray(length)
+        self._chip.write(bytes((register,)))
+        self._chip.readinto(values)
+        return values
+
+    def _write(self, register: int, values: "list[int]") -> None:
+        """Adafruit's driver only ever writes one register."""
+        self._chip.write(bytes([register] + values))
+
     def _read_calibration(self) -> None:
         """Two of the trims are signed (Bosch's bme68x.c), and Adafruit reads them as unsigned."""
         super()._read_calibration()
@@ -77,7 +92,7 @@ class Bme680(Part):
         if identity[0] != _BME68X:  # Adafruit's driver would reset whatever part this is
             return False
         adafruit.begin_turn()
-        self._driver = driver = _Driver(self.sensor.bus, address)
+        self._driver = driver = _Driver(chip)
         # Nothing it sends has a checksum, and a bad coefficient would skew every temperature.
         coefficients = driver._temp_calibration
         driver._read_calibration()

@@ -17,7 +17,9 @@ def _crc_of_byte(crc: int) -> int:
 
 
 _CRC = bytes(_crc_of_byte(byte) for byte in range(256))
+del _crc_of_byte
 _words = array("H", [0] * _MOST_WORDS)
+_command = bytearray(2)
 _buffers: "dict[int, bytearray]" = {}  # by length, as a transfer moves the whole of its buffer
 
 
@@ -51,7 +53,13 @@ def celsius_hundredths(word: int) -> int:
 class Sensirion(I2CDevice):
     """One part."""
 
-    def send(self, command: int, *arguments: int) -> None:
+    def send(self, command: int) -> None:
+        """Send a command that takes no words."""
+        _command[0] = command >> 8
+        _command[1] = command & 0xFF
+        self.transfer(_command, True)
+
+    def send_with(self, command: int, *arguments: int) -> None:
         """Send a command, with the words that it takes."""
         request = _buffer(2 + 3 * len(arguments))
         request[0] = command >> 8
@@ -67,12 +75,12 @@ class Sensirion(I2CDevice):
     def receive(self, count: int) -> "array[int]":
         """The first `count` words of its reply. They last until the next reply from any part."""
         reply = _buffer(3 * count)
-        self.readinto(reply)
+        self.transfer(reply, False)
         return checked_words(reply)
 
     def ask(self, command: int, wait_ms: int, count: int = 0, *arguments: int) -> "array[int]":
         """Send, wait and receive. For seldom use: a sample yields its waits instead."""
-        self.send(command, *arguments)
+        self.send_with(command, *arguments)
         sleep_ms(wait_ms + 1)  # the RP2040 counts the millisecond under way
         return self.receive(count) if count else _words
 

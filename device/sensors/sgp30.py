@@ -5,8 +5,9 @@ sent from here, as that driver would wait 75 ms for them and allocate.
 """
 
 from device.channels import ECO2, HUMIDITY, RAW_ETHANOL, RAW_H2, TEMPERATURE, TVOC
-from device.platform import adafruit, const
+from device.platform import const
 from device.reading import ABSENT
+from device.sensors import adafruit
 from device.sensors.part import DONE, Part
 from device.sensors.sensirion import Sensirion
 

@@ -30,7 +30,7 @@ class Sgp40(Part):
 
     def measure(self) -> "Iterator[int]":
         while True:
-            self.chip.send(_MEASURE, self.humidity_word, self.temperature_word)
+            self.chip.send_with(_MEASURE, self.humidity_word, self.temperature_word)
             yield _MEASURE_MS
             put_ticks(self.sensor, self.chip.receive(1)[0], NO_TICKS)
             yield DONE

@@ -27,12 +27,12 @@ class Sgp41(Sgp40):
         chip, began_ms = self.chip, ticks_ms()
         is_conditioning, self._needs_conditioning = self._needs_conditioning, False
         while is_conditioning and ticks_diff(ticks_ms(), began_ms) < _CONDITIONING_MS:
-            chip.send(_CONDITION, Sgp40.humidity_word, Sgp40.temperature_word)
+            chip.send_with(_CONDITION, Sgp40.humidity_word, Sgp40.temperature_word)
             yield _COMMAND_MS
             put_ticks(self.sensor, chip.receive(1)[0], NO_TICKS)
             yield DONE
         while True:
-            chip.send(_MEASURE, self.humidity_word, self.temperature_word)
+            chip.send_with(_MEASURE, self.humidity_word, self.temperature_word)
             yield _COMMAND_MS
             words = chip.receive(2)
             put_ticks(self.sensor, words[0], words[1])

@@ -17,16 +17,8 @@ if False:  # for the type checker; the compiler drops it
 _AFTER_S = const(600)
 _LONGEST_S = const(1800)  # from its start, even if the alarm goes on
 _APPEND_S = const(30)  # each append costs an erase
-_IDENTITY_AFTER_S = const(4)  # the first seconds have enough to do
 _PIECE_BYTES = const(512)
-
-
-def _copy_from_slot(file: "Any", kind: bytes, name: str) -> None:
-    slot = node_config.__file__.rpartition("/")[0]
-    if name in os.listdir(slot):
-        with open(slot + "/" + name, "rb") as source:
-            while piece := source.read(_PIECE_BYTES):
-                files.write_part(file, kind, piece)
+_COPIED = (files.MODEL, "model.json"), (files.IDENTITY, "node.json")
 
 
 class Capture:
@@ -36,6 +28,8 @@ class Capture:
         self._history, self._path = history, files.FOLDER + name
         self._first = self._written = history.count
         self._last = history.count + _AFTER_S
+        self._append_at = history.count + _APPEND_S
+        self._holds_alarm = False
         self._notes: list[Any] = []
         self._noted: Any = None
         self._note()
@@ -43,10 +37,14 @@ class Capture:
             files.write_json(file, files.START, record)
             self._write_rows(file, files.RINGS, 0, len(history.rows) // history.width)
             self._write_notes(file)
-        self._lacks_identity = files.IDENTITY not in files.kinds(name)
+        kinds = list(files.kinds(name))
+        self._uncopied = [] if files.IDENTITY in kinds else [part for part in _COPIED if part[0] not in kinds]
 
-    def step(self) -> None:
-        """Call after each row. At its end the capture takes itself from the history."""
+    def step(self, is_busy: bool) -> bool:
+        """Call after each row, and it returns whether it wrote. At its end it takes itself from the history.
+
+        It makes one write a second at most, and in a second that `is_busy` only its last.
+        """
         history = self._history
         state, count = history.node.detector.state, history.count
         has_risen = state > history.state
@@ -56,18 +54,43 @@ class Capture:
             self._last = min(
                 max(self._last, count + (_AFTER_S if has_risen else 1)), self._first + _LONGEST_S
             )
-            if state == ALARM and not self._path.endswith(".alarm"):
-                os.rename(self._path, self._path + ".alarm")
-                self._path += ".alarm"
+            self._holds_alarm |= state == ALARM
+            if has_risen:
+                self._append_at = count
         self._note()
         if count >= self._last:
             history.capture = None
-        wait_s = _IDENTITY_AFTER_S if self._lacks_identity else _APPEND_S
-        if has_risen or not history.capture or count - self._written >= wait_s:
-            self.append()
+            self.flush()
+            return True
+        return not is_busy and self._write_one(count >= self._append_at)
 
-    def append(self) -> None:
-        """Store what is waiting."""
+    def flush(self) -> None:
+        """Store all that is waiting."""
+        while self._write_one(self._written < self._history.count):
+            pass
+
+    def _write_one(self, with_rows: bool) -> bool:
+        if self._holds_alarm and not self._path.endswith(".alarm"):
+            os.rename(self._path, self._path + ".alarm")
+            self._path += ".alarm"
+        elif self._uncopied:
+            self._copy_from_bank(*self._uncopied.pop(0))
+        elif with_rows:
+            self._append()
+        else:
+            return False
+        return True
+
+    def _copy_from_bank(self, kind: bytes, name: str) -> None:
+        try:
+            source = open(node_config.__file__.rpartition("/")[0] + "/" + name, "rb")  # noqa: SIM115
+        except OSError:  # a node with a shipped model has no file for it
+            return
+        with source, open(self._path, "ab") as file:
+            while piece := source.read(_PIECE_BYTES):
+                files.write_part(file, kind, piece)
+
+    def _append(self) -> None:
         history = self._history
         with open(self._path, "ab") as file:
             while self._written < history.count:
@@ -76,12 +99,9 @@ class Capture:
                 self._write_rows(file, files.ROWS, start, count)
                 self._written += count
             self._write_notes(file)
-            if self._lacks_identity:
-                self._lacks_identity = False
-                _copy_from_slot(file, files.IDENTITY, "node.json")
-                _copy_from_slot(file, files.MODEL, "model.json")
             if not history.capture:
                 files.write_part(file, files.END, b"")
+        self._append_at = history.count + _APPEND_S
 
     def _note(self) -> None:
         node = self._history.node

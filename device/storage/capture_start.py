@@ -1,4 +1,4 @@
-"""Decides whether an event is kept, and makes room for it. It is in memory only as the event begins."""
+"""Decides whether an event is kept, and makes room for it. It is in memory only around an event."""
 
 import os
 
@@ -6,7 +6,7 @@ import node_config
 
 from device.detect import memory
 from device.detect.detector import ALARM
-from device.platform import const, unload
+from device.platform import const
 from device.storage import event_files as files
 from device.storage.capture import Capture
 from device.storage.history import OLDER_EVERY_S, RECENT_ROWS
@@ -15,9 +15,6 @@ if False:  # for the type checker; the compiler drops it
     from typing import Any
 
     from device.storage.history import History
-
-unload("device.storage.capture")
-unload("device.storage.event_files")
 
 _FORMAT = const(1)
 
@@ -31,22 +28,37 @@ _WARNINGS_IN_A_ROW = const(4)
 _JUST_STARTED_S = const(600)
 
 
-def begin(history: "History") -> "Capture | None":
-    """None if this event is not to be kept."""
-    node, names = history.node, files.names()
-    is_alarm = node.detector.state == ALARM
-    if history.count == 1:  # no state is reached in one sample, so this one has outlived a restart
-        is_open = names and _is_unfinished(names[-1])
-        return Capture(history, names[-1], _start_record(history)) if is_open else None
-    if not (is_alarm or _pay_for_warning(history)):
-        return None
-    name = files.PREFIX + str(files.number_of(names[-1]) + 1 if names else 1)
-    _make_room(names, is_alarm)
-    return Capture(history, name + ".alarm" if is_alarm else name, _start_record(history))
+class Opener:
+    """Begins one capture."""
 
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._free_bytes = self._last_bytes = -1
 
-def _is_unfinished(name: str) -> bool:
-    return os.stat(files.FOLDER + name)[6] < _LARGEST_BYTES and files.END not in files.kinds(name)
+    def survey(self) -> bool:
+        """Look at the flash once, which is slow and so may come early. Return whether this call did."""
+        if self._free_bytes >= 0:
+            return False
+        self._names, figures = files.names(), os.statvfs(files.FOLDER[:-1])
+        self._free_bytes = figures[0] * figures[3]
+        if self._names:
+            self._last_bytes = os.stat(files.FOLDER + self._names[-1])[6]
+        return True
+
+    def begin(self, history: "History") -> "Capture | None":
+        """None if this event is not to be kept."""
+        self.survey()
+        names, is_alarm = self._names, history.node.detector.state == ALARM
+        if history.count == 1:  # no state is reached in one sample, so this one has outlived a restart
+            is_open = names and self._last_bytes < _LARGEST_BYTES and files.END not in files.kinds(names[-1])
+            return Capture(history, names[-1], _start_record(history)) if is_open else None
+        if not (is_alarm or _pay_for_warning(history)):
+            return None
+        if self._last_bytes == 0:  # the power failed during its first write
+            os.remove(files.FOLDER + names.pop())
+        name = files.PREFIX + str(files.number_of(names[-1]) + 1 if names else 1)
+        _make_room(names, self._free_bytes, is_alarm)
+        return Capture(history, name + ".alarm" if is_alarm else name, _start_record(history))
 
 
 def _pay_for_warning(history: "History") -> bool:
@@ -59,16 +71,11 @@ def _pay_for_warning(history: "History") -> bool:
     return now_s > _JUST_STARTED_S or history.node.journal.can_afford()
 
 
-def _free_bytes() -> int:
-    figures = os.statvfs(files.FOLDER[:-1])
-    return figures[0] * figures[3]
-
-
-def _make_room(names: "list[str]", is_alarm: bool) -> None:
+def _make_room(names: "list[str]", free_bytes: int, is_alarm: bool) -> None:
     """Old warnings go before recent alarms. A full flash never costs the latest alarm."""
     alarms = [name for name in names if name.endswith(".alarm")][-_MOST_ALARMS:]
     spare = [name for name in names if name not in alarms] + (alarms[:-1] if is_alarm else [])
-    needed_bytes, count = _FREE_BYTES - _free_bytes(), max(0, len(names) + 1 - _MOST_FILES)
+    needed_bytes, count = _FREE_BYTES - free_bytes, max(0, len(names) + 1 - _MOST_FILES)
     for index, name in enumerate(spare):
         if needed_bytes > 0:
             needed_bytes -= os.stat(files.FOLDER + name)[6]

@@ -24,12 +24,10 @@ from device.platform import const, unload
 from device.reading import ABSENT
 
 if False:  # for the type checker; the compiler drops it
-    from collections.abc import Callable
     from typing import Any
 
     from device.storage.capture import Capture
-
-    Begin = Callable[["History"], Capture | None]
+    from device.storage.capture_start import Opener
 
 RECENT_ROWS = const(70)  # the floor looks back for a minute
 OLDER_ROWS = const(61)
@@ -53,6 +51,8 @@ def encode(slot: int, value: int) -> int:
         return ABSENT_CODE
     if slot == GAS_LEVEL:  # a logarithm already, which needs even steps
         return min(max(value, 0) >> 1, _LARGEST_CODE)
+    if 0 <= value < 2 << MANTISSA_BITS:
+        return value
     size, exponent = abs(value), 0
     while size >> (MANTISSA_BITS + 1):
         size >>= 1
@@ -61,12 +61,12 @@ def encode(slot: int, value: int) -> int:
     return -code if value < 0 else code
 
 
-def _load_begin() -> "Begin":
-    """The code that starts a capture, which is freed once the caller drops it."""
-    from device.storage.capture_start import begin
+def _load_opener() -> "Opener":
+    """Its code is freed once the caller has dropped it, and the capture that it began."""
+    from device.storage.capture_start import Opener
 
     unload("device.storage.capture_start")
-    return begin
+    return Opener()
 
 
 class History:
@@ -87,37 +87,42 @@ class History:
         self.state, self.cause = 0, ""  # in the second before
         self.warnings_paid_s = 0  # for `capture_start`, which rations them
         self.capture: Capture | None = None
-        self._begin: Begin | None = None
+        self._opener: Opener | None = None
 
-    def step(self) -> None:
-        """Call after each sample, in the slot that has time for the flash."""
+    def step(self, is_busy: bool) -> bool:
+        """Call after each sample, and it returns whether it did slow work.
+
+        In a second that `is_busy` already, only an event's start is stored.
+        """
         detector = self.node.detector
         self._fill(self.count % RECENT_ROWS)
         if not self.count % OLDER_EVERY_S:
             self._fill(RECENT_ROWS + self.count // OLDER_EVERY_S % OLDER_ROWS)
         self.count += 1
+        has_worked = False
         try:
             if self.capture:
-                self.capture.step()
+                has_worked = self.capture.step(is_busy)
             if detector.state > self.state and not self.capture:
-                self.capture = (self._begin or _load_begin())(self)
+                self.capture, has_worked = (self._opener or _load_opener()).begin(self), True
         except Exception as error:  # noqa: BLE001  it may cost the capture, and nothing else
             self.capture = None
             self.node.log("event not kept: %r" % error)
         self.state, self.cause = detector.state, detector.cause
-        self._load_ahead()
+        if self.capture or not (self.node.status.rising or detector.alarm.warning_count % STEPS):
+            self._opener = None
+            return has_worked
+        return self._get_ready()
 
-    def _load_ahead(self) -> None:
-        """While an accumulator fills, as an event's first second has the state and the rows to store."""
-        node = self.node
-        is_near = node.status.rising or node.detector.alarm.warning_count % STEPS
-        if self.capture or not is_near:
-            self._begin = None
-        elif not self._begin:
-            try:
-                self._begin = _load_begin()
-            except Exception:  # noqa: BLE001  an event will try again, and log a failure
-                pass
+    def _get_ready(self) -> bool:
+        """While an accumulator fills, as an event's first second has enough to do."""
+        try:
+            if self._opener:
+                return self._opener.survey()
+            self._opener = _load_opener()
+        except Exception:  # noqa: BLE001  an event will try again, and log a failure
+            pass
+        return True
 
     def _fill(self, row: int) -> None:
         node, rows, at = self.node, self.rows, row * self.width

@@ -32,7 +32,6 @@ class Journal:
 
     def __init__(self) -> None:
         self.fault: str | None = None
-        self.urgent = False  # write now, whatever it costs
         self._sequence = 0
         self.boot = 0
         self._events = ""
@@ -82,12 +81,12 @@ class Journal:
         return self._credit_s >= _WRITE_COST_S
 
     def is_due(self) -> bool:
-        """Call once a second."""
+        """Whether to write what could wait. Call at most once a second."""
         self._credit_s = min(self._credit_s + 1, _MAX_CREDIT_S)
         affordable = self.can_afford()
         self._second = (self._second + 1) % _CHECK_S
-        if self.urgent or self._second:
-            return self.urgent or (self._unsaved and affordable and not self.fault)
+        if self._second:
+            return self._unsaved and affordable and not self.fault
         if self.fault == "unwritable" or (self.fault and affordable):
             return True
         self._check()
@@ -103,10 +102,11 @@ class Journal:
             self.fault = "unwritable"
         except ValueError:
             self.fault = "corrupt"
+        except MemoryError:  # which says nothing of the store
+            pass
 
     def write(self, record: "dict[str, Any]") -> None:
         """Store `record` with the events. A failure shows as `fault`."""
-        self.urgent = False
         record["sequence"] = sequence = self._sequence + 1
         record["boot"] = self.boot
         record["credit"] = credit_s = max(0, self._credit_s - _WRITE_COST_S)

@@ -17,7 +17,7 @@ from host.deploy.manifest import every_source
 
 SOURCE_MAP_FILE = "device/source.map"
 
-# What the launchers and the manual use
+# What the launchers, the manual and the benchmark use
 _RELEASED = """
 from device.main import run
 from device.prompt import stay
@@ -25,6 +25,7 @@ from device.repl import sample
 from device.restarts import forget
 stay(minutes=10)
 sample(seconds=5)
+node.decide()
 """
 # `main` stays apart to report a failure of the rest. `node` adopts what nearly every node loads later.
 _USUAL = "detect.naming", "platform.i2c_device", "sensors.optical", "sensors.sensirion", "storage.history"
@@ -32,6 +33,7 @@ _HOSTS = {
     "device.main": Host("device"),
     "device.node": Host("device", tuple(f"device.{name}" for name in _USUAL)),
     "device.extras": Host("device", ("device.links.link",)),
+    "device.storage.capture_start": Host("device.storage"),
     "device.links.peers": Host("device.links", ("device.links.wire",)),
     "device.links.mqtt": Host("device.links.mqtt", ("device.links.mqtt.session",)),
     "device.links.lorawan": Host("device.links.lorawan"),

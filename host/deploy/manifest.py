@@ -60,7 +60,7 @@ def _option_for(part: str) -> Option:
     files = _with_imports(*(PARTS[name].file for name in (part, *PARTS[part].any_of)))
     patterns = [f"sensors/{file}.py" for file in files - _with_imports("__init__")]
     if library := PARTS[part].library:
-        patterns.append("platform/adafruit.py")
+        patterns.append("sensors/adafruit.py")
     return Option(tuple(patterns), library)
 
 

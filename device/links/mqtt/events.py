@@ -11,7 +11,7 @@ from device.storage import event_files as files
 if False:  # for the type checker; the compiler drops it
     from device.links.mqtt import Job, Mqtt
 
-unload("device.storage.event_files")
+unload("device.storage.capture_start")  # with which a board holds `event_files`
 
 _PIECE_BYTES = const(768)
 

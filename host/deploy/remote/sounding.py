@@ -25,6 +25,6 @@ def run_second() -> None:
         node.signals.start_slot()
         feed()
         work()
-        node.poll()
+        node.controls.poll()
         time.sleep(_HALF_SECOND_S)
     node.status.time_s += 1

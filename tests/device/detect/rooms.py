@@ -39,7 +39,7 @@ class Level:
 class Script:
     """Plays a list of scores in a loop; None raises."""
 
-    NAME, ID, CHANNELS, BASELINES, OUTPUT = "script", 8, 0x1FFF, 0, 0
+    NAME, ID, CHANNELS, BASELINES, OUTPUT, CLOCK = "script", 8, 0x1FFF, 0, 0, 0
     LABELS = ("smouldering", "steam")
 
     def __init__(self, scores):

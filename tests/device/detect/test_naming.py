@@ -22,13 +22,13 @@ FIRES = ("smouldering", "flaming")
 
 
 class Fixed:
-    LABELS, OUTPUT, BASELINES = (*FIRES, "steam"), 0, 0
+    LABELS, OUTPUT, BASELINES, CLOCK = (*FIRES, "steam"), 0, 0, 3
 
     def __init__(self, *chances):
-        self.chances, self.memory = chances, [0, 0, 0]
+        self.chances, self.memory = chances, [0, 0, 0, 0]
 
     def step(self, reading, hold):
-        self.memory[:] = self.chances
+        self.memory[:3] = self.chances
         return self.chances[0]
 
 
@@ -62,6 +62,18 @@ def test_the_model_is_loaded_once_an_event_and_names_it_three_seconds_in():
     labels = [label for label, *_ in play(namer, ([NORMAL] * 50 + [WARNING] * 40) * 2)]
     assert labels == ([""] * 53 + ["smouldering"] * 37) * 2
     assert (len(loads), namer.confidence) == (2, 800)
+
+
+def test_it_tells_in_which_seconds_it_has_loaded_the_model_or_run_its_network():
+    classifier = load_model("classifier")
+    module, runs = load_module(fixed_source(classifier, viper=False, compact=True)), []
+    network, namer, worked = module._network, Namer(lambda: module), []
+    module._network = lambda: runs.append(second) or network()
+    for second, reading in enumerate(screened(simulate("flaming", 0, 600, dropouts=False).recording)[30:60]):
+        namer.step(reading.tolist(), WARNING if second >= 10 else NORMAL, second)
+        worked += [second] * namer.has_worked
+    assert runs == list(range(13, 30, classifier.period_s))
+    assert worked == [11, 12, *runs]
 
 
 @pytest.mark.parametrize(("chances", "seconds"), [((100, 100, 800), 60), ((800, 100, 100), 3)])

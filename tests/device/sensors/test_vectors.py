@@ -14,7 +14,8 @@ from tests.device.sensors.test_frames import PMS5003_FRAME, PMS5003_VALUES
 SCRIPT = """
 import json
 from device import sensors as package
-from device.platform import adafruit, hal
+from device.platform import hal
+from device.sensors import adafruit
 from device.reading import new_reading
 from device.sensors import sensirion, sgp41, sht40
 

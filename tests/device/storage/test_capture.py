@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 from device.channels import GAS_LEVEL, PM2_5
 from device.detect.detector import Detector
+from device.detect.screen import Screen
+from device.status import Status
 from device.storage import history
 from device.storage.history import encode
 from host.data.event_file import save_event
@@ -159,7 +161,7 @@ def test_an_event_goes_on_in_its_file_after_a_restart(cut, tmp_path):
 
 def test_a_power_cut_at_any_write_leaves_the_alarm_and_sound_files():
     air = room(75, pm2_5=puff(20, lasts_s=400))
-    for write in range(1, Run(air).result.flash_writes + 1, 3):
+    for write in range(1, Run(air).result.flash_writes + 1, 2):
         run = Run(air, cut_at_write=write)
         assert run.samples[-1].state == "alarm"
         assert kept(run)
@@ -177,7 +179,7 @@ def test_an_alarm_of_hours_is_kept_for_half_an_hour():
 
 
 def test_flapping_warnings_are_rationed_and_push_out_no_alarm():
-    old = {f"firenose/event.{n}{kind}": b"" for n, kind in enumerate([".alarm"] * 2 + [""] * 4, 1)}
+    old = {f"firenose/event.{n}{kind}": b"old" for n, kind in enumerate([".alarm"] * 2 + [""] * 4, 1)}
     run = Run(room(4000, pm2_5=puff(*range(700, 4000, 650), pm2_5=200, lasts_s=60)), firmware() | old)
     assert sum("warning" in event.text for event in run.log) >= 5
     names = sorted(name.partition("event.")[2] for name in run.result.files if "/event." in name)
@@ -218,30 +220,29 @@ def test_a_full_flash_gives_up_old_events_but_never_the_latest_alarm(free_bytes,
     from device.storage import capture_start as capture
 
     monkeypatch.setattr(capture.files, "FOLDER", f"{tmp_path}/")
-    monkeypatch.setattr(capture, "_free_bytes", lambda: free_bytes)
     for name in "1.alarm", "2", "3.alarm":
         (tmp_path / f"event.{name}").write_bytes(bytes(40_000))
     with suppress(OSError):
-        capture._make_room(capture.files.names(), is_alarm=True)
+        capture._make_room(capture.files.names(), free_bytes, is_alarm=True)
         (tmp_path / "event.4").touch()
     assert capture.files.names() == [f"event.{name}" for name in left]
 
 
 def test_the_capture_code_is_held_only_while_an_event_is_near(monkeypatch):
-    loads = [MemoryError(), print]
+    opener = SimpleNamespace(survey=lambda: False)
+    loads = [MemoryError(), opener]
 
     def load():
         if isinstance(loaded := loads.pop(0), Exception):
             raise loaded
         return loaded
 
-    monkeypatch.setattr(history, "_load_begin", load)
-    node = SimpleNamespace(detector=Detector(None), status=SimpleNamespace(rising=False))
-    recent, held = history.History(node, 0), []
+    monkeypatch.setattr(history, "_load_opener", load)
+    node = SimpleNamespace(detector=Detector(None), status=Status(), screen=Screen())
+    recent, seen = history.History(node, 0), []
     for node.status.rising in False, True, True, True, False:
-        recent._load_ahead()
-        held.append(recent._begin)
-    assert held == [None, None, print, print, None]
+        seen.append((recent.step(is_busy=False), recent._opener))
+    assert seen == [(False, None), (True, None), (True, opener), (False, opener), (False, None)]
 
 
 def test_a_profiles_default_model_is_replayed_whatever_it_is_called(tmp_path):
