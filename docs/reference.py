@@ -51,6 +51,7 @@ def all_commands(group: Any = None, prefix: str = "") -> dict[str, Any]:
 
 
 def commands() -> Iterator[str]:
+    """Markdown for each command. An option that several share is explained once."""
     listed = all_commands()
     shared = _shared_options(listed.values())
     for name, command in listed.items():
@@ -97,6 +98,7 @@ def _with_urls_as_code(text: str) -> str:
 
 
 def settings() -> Iterator[str]:
+    """Markdown for each setting. One with no description is an error."""
     for title, section in SECTIONS.items():
         yield f"\n### {title}\n"
         for key, field in section.model_fields.items():

@@ -11,6 +11,7 @@ import rattler
 
 
 async def install(spec: str, folder: str) -> None:
+    """Make `folder` an environment with the package and all that it depends on."""
     records = await rattler.solve(["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, folder, show_progress=False)
 
