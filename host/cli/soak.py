@@ -44,7 +44,7 @@ def soak(
         print(f"MemoryErrors  {len(features.memory_errors)}")
         print(f"reported      {reported} of {alarms} alarms, over {features.connections} connections")
         print(f"named         {events - len(features.unnamed)} of {events} warnings and alarms")
-        print(f"kept          {to_keep - len(features.not_kept)} of the {to_keep} that met a writable flash")
+        print(f"kept          {to_keep - len(features.not_kept)} of the {to_keep} that could be")
         print(f"self-tests    {features.self_tests}")
     if problems := report.problems():
         raise FirenoseError(f"the soak failed: {'; '.join(problems)}")

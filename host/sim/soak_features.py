@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from device.detect.detector import STATES
+from device.detect.detector import ALARM, STATES, WARNING
 from device.storage import event_files
 from host.formats.captures import Capture, decode_capture
 from host.formats.stored_logs import decode_readings
@@ -16,6 +16,7 @@ _REPORT_WITHIN_S = 5
 _RECONNECT_WITHIN_S = 60
 _NAME_WITHIN_S = 10
 _APPEND_WITHIN_S = 35  # a capture that the flash refuses ends at its next append
+_WARNING_COST_S, _WARNINGS_IN_A_ROW = 7200, 4  # the ration that spares the flash
 _UNWRITABLE = ("fs-full", "fs-readonly")
 _OWN_FAILURES = ("error", "self-test")  # kinds of fault that nothing injected accounts for
 
@@ -27,6 +28,16 @@ class Rise:
     second: int
     state: int
     unnamed_s: int = 0  # from then until it had a likely cause, or was over
+
+
+def _is_within_ration(second: int, tries_s: Iterable[int]) -> bool:
+    """Whether a warning may start a capture, given when other warnings have tried to."""
+    paid_s = 0
+    for now_s in [*sorted(try_s for try_s in tries_s if try_s < second), second]:
+        is_allowed = paid_s <= now_s + (_WARNINGS_IN_A_ROW - 1) * _WARNING_COST_S
+        if is_allowed:
+            paid_s = max(paid_s, now_s) + _WARNING_COST_S
+    return is_allowed
 
 
 @dataclass
@@ -109,8 +120,16 @@ class Features:
 
     @property
     def to_keep(self) -> list[Rise]:
-        """Those that began while the flash could be written."""
-        return [rise for rise in self.rises if not self._is_unwritable(rise.second, rise.second + 5)]
+        """Those that began while the flash could be written, less the warnings beyond the node's ration."""
+        refused = [rise for rise in self.rises if self._is_unwritable(rise.second, rise.second + 5)]
+        records = [capture.record for capture in self.captures]
+        tries_s = [record.uptime_s for record in records if record.notes[0].state == WARNING]
+        tries_s += [rise.second for rise in refused if rise.state == WARNING]
+        return [
+            rise
+            for rise in self.rises
+            if rise not in refused and (rise.state == ALARM or _is_within_ration(rise.second, tries_s))
+        ]
 
     @property
     def not_kept(self) -> list[int]:

@@ -11,7 +11,7 @@ from host.sim.bench import Bench
 from host.sim.faults import Fault
 from host.sim.headless import run
 from host.sim.soak import UNIX_PORT, planted_air
-from host.sim.soak_features import Features
+from host.sim.soak_features import Features, Rise
 from host.sim.trace import TraceEntry
 
 
@@ -46,6 +46,12 @@ def test_a_capture_may_be_missing_or_cut_short_only_while_the_flash_refuses_writ
     assert judged(fire, files={}).not_kept == judged(fire, seconds=1000).not_kept == every
     assert judged(fire, files={}, faults=[Fault("fs-full", None, 90, 200)]).not_kept == []
     assert judged(fire, seconds=1000, faults=[Fault("fs-full", None, 190, 300)]).not_kept == []
+
+
+def test_warnings_beyond_the_ration_need_not_be_kept_but_alarms_must():
+    rises = [Rise(second, 1) for second in (100, 200, 300, 400, 1000, 7400)] + [Rise(1010, 2)]
+    features = Features(9000, [Fault("fs-full", None, 0, 500)], rises)
+    assert features.not_kept == [7400, 1010]
 
 
 @pytest.mark.parametrize(
