@@ -94,9 +94,11 @@ class Node:
                 self.faults.damage.append((entry[0].split(".")[0], "corrupt"))
         if with_models and node_config.MODELS[2] and not self.namer:
             self._start_namer(*node_config.MODELS[2])
-        if settings == self.settings and models == self._models:
-            return
-        floor = self.detector.floor if settings == self.settings else None
+        floor = None
+        if settings == self.settings:
+            if models == self._models:
+                return
+            settings, floor = self.settings, self.detector.floor  # the extras hold those settings too
         self.settings, self._models = settings, models
         self.detector = Detector(
             models[0], models[1], settings["floor_pm2_5"], settings["floor_temperature_c"]

@@ -33,6 +33,8 @@ _HOSTS = {
     "device.main": Host("device"),
     "device.node": Host("device", tuple(f"device.{name}" for name in _USUAL)),
     "device.extras": Host("device", ("device.links.link",)),
+    "device.battery": Host("device.battery"),
+    "device.prompt": Host("device.prompt"),
     "device.storage.capture_start": Host("device.storage"),
     "device.links.peers": Host("device.links", ("device.links.wire",)),
     "device.links.mqtt": Host("device.links.mqtt", ("device.links.mqtt.session",)),

@@ -87,6 +87,7 @@ def function(name: str, body: list[str], viper: bool) -> list[str]:
 
 
 def known_readings() -> Readings:
+    """The readings with which a board checks a model, one row a second."""
     reading, rows = new_reading(), []
     for second in range(_KNOWN_SECONDS):
         fill_known_input(reading, second)

@@ -25,11 +25,14 @@ from host.deploy.linker.symbols import Modules, Symbols
 
 
 class Linked(NamedTuple):
+    """The rewritten firmware, and the map from its lines back to ours."""
+
     sources: dict[str, str]  # by path; a module that was joined to another, or left empty, has none
     source_map: str
 
 
 def module_name(path: str) -> str:
+    """`device/links/__init__.py` as `device.links`."""
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
@@ -66,7 +69,7 @@ def link(
 
     pinned = {*reach.by_name, *moved.values()}
     for host in hosts:
-        move_to_users(host, units, pinned, symbols.variables)
+        move_to_users(host, units, hosts, pinned, symbols.variables)
     merge_imports(units.values(), pinned | symbols.variables)
     free = own_attributes(units, reach.by_name, kept)
     families = mark_families(units.values(), free, reach.by_name)

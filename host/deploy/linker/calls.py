@@ -11,6 +11,8 @@ Owner = ast.Module | ast.ClassDef
 
 
 class Site(NamedTuple):
+    """One call, and where it stands."""
+
     call: ast.Call
     statement: ast.stmt
     block: list[ast.stmt]  # which holds the statement
@@ -18,6 +20,8 @@ class Site(NamedTuple):
 
 
 class Callee(NamedTuple):
+    """A function, with all of its calls."""
+
     function: ast.FunctionDef
     owner: Owner
     unit: ast.Module

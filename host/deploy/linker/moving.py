@@ -3,12 +3,17 @@
 import ast
 from collections.abc import Collection, Iterator
 
-from host.deploy.linker.scopes import bound_names, is_symbol
+from host.deploy.linker.scopes import bound_names, is_symbol, own_nodes
 from host.deploy.linker.symbols import Modules
 
 
-def move_to_users(home: str, units: Modules, kept: Collection[str], variables: Collection[str]) -> None:
-    """From the unit `home`. `kept` symbols stay, and so does code that uses any of the `variables`."""
+def move_to_users(
+    home: str, units: Modules, hosts: Collection[str], kept: Collection[str], variables: Collection[str]
+) -> None:
+    """From the unit `home`. `kept` symbols stay, and so does code that uses any of the `variables`.
+
+    An object, a generator or a closure would keep its whole file in memory, so those go only to `hosts`.
+    """
     own = units[home].body
     used = {statement: set(_symbols_in(statement)) for statement in own}
     elsewhere = {unit: set(_symbols_in(unit)) for name, unit in units.items() if name != home}
@@ -20,6 +25,8 @@ def move_to_users(home: str, units: Modules, kept: Collection[str], variables: C
         is_used_here = any(node.name in used[other] for other in own if other is not node)
         if len(users) != 1 or is_used_here or not used[node] <= importable:
             continue
+        if _outlives_its_call(node) and users[0] not in map(units.get, hosts):
+            continue
         block = users[0].body
         imports = [part for part in ast.walk(users[0]) if _is_import_of(part, node.name)]
         if len(imports) == 1 and imports[0] in block:
@@ -29,6 +36,11 @@ def move_to_users(home: str, units: Modules, kept: Collection[str], variables: C
             block[at : at + 1] = [*(ast.copy_location(line, imports[0]) for line in added), node]
             elsewhere[users[0]] |= used[node]
             own.remove(node)
+
+
+def _outlives_its_call(definition: ast.FunctionDef | ast.ClassDef) -> bool:
+    lasting = ast.FunctionDef, ast.Lambda, ast.GeneratorExp, ast.Yield, ast.YieldFrom
+    return any(isinstance(node, lasting) for node in own_nodes(definition))
 
 
 def _is_import_of(node: ast.AST, symbol: str) -> bool:

@@ -26,10 +26,12 @@ NAME_FIELDS = {
 
 
 def is_symbol(name: str) -> bool:
+    """Whether `mark_scopes` has marked the name as a module's global, as in `device.node:Node`."""
     return ":" in name
 
 
 def module_of(symbol: str) -> str:
+    """`device.node:Node` as `device.node`."""
     return symbol.partition(":")[0]
 
 
@@ -44,11 +46,13 @@ def refusal(module: str, node: Any, reason: str) -> FirenoseError:
 
 
 def mark_scopes(tree: ast.Module, module: str) -> None:
+    """Rewrite the names in `tree`, in place."""
     marker = _Marker(module, {name: f"{module}:{name}" for name in bound_names(tree.body)})
     marker.generic_visit(tree)
 
 
 def arguments_of(function: ast.FunctionDef | ast.Lambda) -> list[str]:
+    """The names of all its parameters, starred ones too."""
     given = function.args
     every = (*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg)
     return [argument.arg for argument in every if argument]

@@ -9,6 +9,8 @@ FILE_STEP = 100_000  # more than any file has lines
 
 
 class Place(NamedTuple):
+    """A line of our source."""
+
     file: str
     function: str
     line: int

@@ -215,13 +215,15 @@ def test_what_only_looks_safe_to_change_stays(tmp_path, trap):
 def test_a_function_moves_to_the_one_file_that_uses_it(tmp_path):
     program = {
         "device/__init__.py": "",
-        "device/tools.py": "import math\ndef often(): return 1\ndef seldom(): return 'moved', math.pi",
-        "device/rare.py": "from device.tools import seldom\nshown = [seldom() for _ in 'ab']",
+        "device/tools.py": "import math\ndef often(): return 1\ndef seldom(): return 'moved', math.pi\n"
+        "def lasting(): yield 'stayed'",
+        "device/rare.py": "from device.tools import lasting, seldom\nshown = seldom(), list(lasting())",
         "device/main.py": "from device.tools import often\ndef run():\n"
         "    from device.rare import shown\n    print(often(), shown)",
     }
     sources = linked(program).sources
     assert [path for path in sources if "moved" in sources[path]] == ["device/rare.py"]
+    assert [path for path in sources if "stayed" in sources[path]] == ["device/main.py"]
     assert printed(tmp_path / "after", sources) == printed(tmp_path / "before", program)
 
 
