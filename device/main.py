@@ -40,14 +40,15 @@ def _start() -> "Node":
 
 
 def _wait(node: "Node", deadline: int) -> None:
-    period_ms = _POLL_MS if node.extras or node.status.state else _BUTTON_POLL_MS
+    is_attentive, button = node.extras or node.status.state, node.controls.button
+    period_ms = _POLL_MS if is_attentive else _BUTTON_POLL_MS
     sleeps_lightly = node.settings["light_sleep"]
     while (left_ms := ticks_diff(deadline, ticks_ms())) > period_ms:
         if sleeps_lightly and node.may_sleep():
             hal.light_sleep_ms(left_ms)
         else:
             sleep_ms(period_ms)
-            if left_ms >= 2 * _POLL_MS:
+            if left_ms >= 2 * _POLL_MS and (is_attentive or (button and not button.is_up())):
                 node.controls.poll()
     sleep_ms(max(0, left_ms))
 

@@ -18,11 +18,11 @@ _SPARE_BYTES = const(3000)  # that must be left beside the classifier, for repor
 
 
 def _file_crc(name: str) -> int:
-    crc = 0
+    crc, block = 0, bytearray(_BLOCK_BYTES)
     path = node_config.__file__
     with open(path[: path.rfind("/") + 1] + name, "rb") as file:
-        while block := file.read(_BLOCK_BYTES):
-            crc = crc32(block, crc)
+        while length := file.readinto(block):
+            crc = crc32(block if length == _BLOCK_BYTES else block[:length], crc)
     return crc
 
 
@@ -51,10 +51,9 @@ def classifier_loader(
     """
 
     def load() -> "FrozenModel | None":
-        bytearray(_SPARE_BYTES)  # in a heap that lacks this already, loading would only crowd the alarm
         model = load_model(name, crc, report)
         sys.modules.pop(name.split(".")[0], None)
-        bytearray(_SPARE_BYTES)
+        bytearray(_SPARE_BYTES)  # or it would crowd the alarm out
         return model
 
     if name.endswith(".py"):

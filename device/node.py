@@ -27,8 +27,7 @@ if False:  # for the type checker; the compiler drops it
 
 _RELOAD_S = const(30)
 _AWAKE_S = const(60)
-_COLLECT_EVERY_S = const(15)  # before the garbage has filled its room
-_COLLECT_WITH_EXTRAS_S = const(4)  # as they make more, and leave less free
+_GARBAGE_WORDS = const(270)  # each second, and twice as many with extras
 _DECIDE_MS = const(1000)  # two slots
 
 
@@ -191,9 +190,11 @@ class Node:
         if self.faults.damage and calm and not status.rising and status.time_s % _RELOAD_S == _RELOAD_S - 1:
             self._load(memory.save(self.detector))
             self._start_extras()
-        if status.time_s >= self._collect_at_s and not self._is_busy:
-            gc.collect()  # now, rather than on the way to the pin
-            self._collect_at_s = status.time_s + (_COLLECT_WITH_EXTRAS_S if self.extras else _COLLECT_EVERY_S)
+        # Now, rather than on the way to the pin. With no room for garbage, it would push what lasts apart.
+        room_s = hal.GARBAGE_ROOM_WORDS // (2 * _GARBAGE_WORDS if self.extras else _GARBAGE_WORDS)
+        if not room_s or (status.time_s >= self._collect_at_s and not self._is_busy):
+            gc.collect()
+            self._collect_at_s = status.time_s + room_s
 
     def may_sleep(self) -> bool:
         # Light sleep stops PWM, UARTs and USB. The first minute is left for a computer to take over in.

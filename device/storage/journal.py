@@ -34,7 +34,7 @@ class Journal:
         self.fault: str | None = None
         self._sequence = 0
         self.boot = 0
-        self._events = ""
+        self._events = self._added = ""  # the second waits for the memory to join the first
         self._traceback: list[Any] | None = None  # the start, the time in it, and the text
         self._unsaved = False
         self._credit_s = _MAX_CREDIT_S
@@ -59,10 +59,17 @@ class Journal:
 
     def log(self, time_s: int, text: str) -> None:
         """Add an event. It is stored with the next write."""
-        self._events += "%d %d %s\n" % (self.boot, time_s, text)
+        self._added += "%d %d %s\n" % (self.boot, time_s, text)
+        self._unsaved = True
+        try:
+            self._join_events()
+        except MemoryError:  # the write will try again
+            pass
+
+    def _join_events(self) -> None:
+        self._events, self._added = self._events + self._added, ""
         while len(self._events) > _EVENT_CHARACTERS:
             self._drop_oldest()
-        self._unsaved = True
 
     def keep_traceback(self, time_s: int, lines: "list[str]") -> None:
         """Replace the last one. Of a long traceback the innermost calls are kept."""
@@ -111,6 +118,7 @@ class Journal:
         record["boot"] = self.boot
         record["credit"] = credit_s = max(0, self._credit_s - _WRITE_COST_S)
         try:
+            self._join_events()
             hal.write_store(*_place(sequence) + (self._fitted(record),))
         except (OSError, MemoryError):
             self.fault = "unwritable"

@@ -51,6 +51,11 @@ def test_a_load_without_memory_costs_only_the_name():
     assert (starved.samples[-1].event_class, starved.samples[-1].faults) == (None, (("classifier", "error"),))
 
 
+def test_a_classifier_that_cannot_be_loaded_fails_the_self_test():
+    run = Run(air(50), watched("raise MemoryError"), presses=[(30.7, 0.2)])
+    assert "self-test failed: classifier self-test" in [event.text for event in run.log]
+
+
 def test_a_damaged_classifier_is_reported_before_any_event():
     files = {name: data[:-1] if "classifier_model" in name else data for name, data in firmware().items()}
     run = Run(air(140, fire_at=100), files)

@@ -67,3 +67,28 @@ def test_the_oldest_events_make_room_for_a_large_model(store):
     crowded.write({"detector": [-123_456_789] * 160})
     assert decode_events(store.copies.values())[-1].time_s == 99
     assert len(Journal().open()["detector"]) == 160
+
+
+def test_an_event_that_finds_no_memory_is_stored_later(store, monkeypatch):
+    def refuse(_):
+        raise MemoryError
+
+    crowded = Journal()
+    crowded.log(1, "warning mlp")
+    with monkeypatch.context() as patched:
+        patched.setattr(Journal, "_join_events", refuse)
+        crowded.log(2, "alarm floor")
+        crowded.write({})
+        assert crowded.fault == "unwritable"
+    crowded.write({})
+    assert [event.text for event in decode_events(store.copies.values())] == ["warning mlp", "alarm floor"]
+
+
+def test_a_check_that_finds_no_memory_is_no_fault(store, monkeypatch):
+    def refuse(*_):
+        raise MemoryError
+
+    crowded = Journal()
+    monkeypatch.setattr(store, "read_store", refuse)
+    assert [crowded.is_due() for _ in range(40)] == [False] * 40
+    assert crowded.fault is None
