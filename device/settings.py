@@ -42,7 +42,7 @@ def read_settings() -> "tuple[dict[str, Any], bool]":
 
 
 def open_settings() -> "Any":
-    """An update's settings lie in its slot until it is kept, so that they switch and roll back with it."""
+    """An update's settings lie in its bank until it is kept, so that they switch and roll back with it."""
     try:
         return open(sys.path[0] + "/settings.json", "rb")
     except OSError:

@@ -21,7 +21,7 @@ _PIECE_BYTES = const(512)
 _COPIED = (files.MODEL, "model.json"), (files.IDENTITY, "node.json")
 
 
-class Capture:
+class EventWriter:
     """One event's file, which is open only while parts are added."""
 
     def __init__(self, history: "History", name: str, record: "dict[str, Any]") -> None:

@@ -8,7 +8,7 @@ from device.detect import memory
 from device.detect.detector import ALARM
 from device.platform import const
 from device.storage import event_files as files
-from device.storage.capture import Capture
+from device.storage.capture import EventWriter
 from device.storage.history import OLDER_EVERY_S, RECENT_ROWS
 
 if False:  # for the type checker; the compiler drops it
@@ -45,20 +45,20 @@ class Opener:
             self._last_bytes = os.stat(files.FOLDER + self._names[-1])[6]
         return True
 
-    def begin(self, history: "History") -> "Capture | None":
+    def begin(self, history: "History") -> "EventWriter | None":
         """None if this event is not to be kept."""
         self.survey()
         names, is_alarm = self._names, history.node.detector.state == ALARM
         if history.count == 1:  # no state is reached in one sample, so this one has outlived a restart
             is_open = names and self._last_bytes < _LARGEST_BYTES and files.END not in files.kinds(names[-1])
-            return Capture(history, names[-1], _start_record(history)) if is_open else None
+            return EventWriter(history, names[-1], _start_record(history)) if is_open else None
         if not (is_alarm or _pay_for_warning(history)):
             return None
         if self._last_bytes == 0:  # the power failed during its first write
             os.remove(files.FOLDER + names.pop())
         name = files.PREFIX + str(files.number_of(names[-1]) + 1 if names else 1)
         _make_room(names, self._free_bytes, is_alarm)
-        return Capture(history, name + ".alarm" if is_alarm else name, _start_record(history))
+        return EventWriter(history, name + ".alarm" if is_alarm else name, _start_record(history))
 
 
 def _pay_for_warning(history: "History") -> bool:

@@ -18,8 +18,8 @@ START = b"S"  # JSON: the node, and what it had learned. There is another after 
 RINGS = b"H"  # the history at that moment
 ROWS = b"R"  # the rows since
 NOTES = b"N"  # JSON: changes of state, cause and likely class
-IDENTITY = b"I"  # the slot's node.json
-MODEL = b"M"  # a piece of the slot's model.json
+IDENTITY = b"I"  # the bank's node.json
+MODEL = b"M"  # a piece of the bank's model.json
 DATE = b"D"  # JSON: when the node started, in seconds since 1970, as a computer has worked out
 END = b"E"
 

@@ -26,7 +26,7 @@ from device.reading import ABSENT
 if False:  # for the type checker; the compiler drops it
     from typing import Any
 
-    from device.storage.capture import Capture
+    from device.storage.capture import EventWriter
     from device.storage.capture_start import Opener
 
 RECENT_ROWS = const(70)  # the floor looks back for a minute
@@ -86,7 +86,7 @@ class History:
         self.count = 0  # of rows since the start
         self.state, self.cause = 0, ""  # in the second before
         self.warnings_paid_s = 0  # for `capture_start`, which rations them
-        self.capture: Capture | None = None
+        self.capture: EventWriter | None = None
         self._opener: Opener | None = None
 
     def step(self, is_busy: bool) -> bool:

@@ -12,7 +12,7 @@ from host.graph.store import load_model
 
 
 @dataclass(frozen=True)
-class Target:
+class Goal:
     """A measured `value`, and whether it meets its `target`."""
 
     name: str
@@ -21,12 +21,12 @@ class Target:
     met: bool
 
 
-def _at_least(name: str, value: float, target: float) -> Target:
-    return Target(f"{name} (at least)", round(value, 2), target, value >= target)
+def _at_least(name: str, value: float, target: float) -> Goal:
+    return Goal(f"{name} (at least)", round(value, 2), target, value >= target)
 
 
-def _at_most(name: str, value: float, target: float) -> Target:
-    return Target(f"{name} (at most)", round(value, 2), target, value <= target)
+def _at_most(name: str, value: float, target: float) -> Goal:
+    return Goal(f"{name} (at most)", round(value, 2), target, value <= target)
 
 
 def speedup(rows: list[Row], row: Row, measure: str = "network_us") -> float:
@@ -35,7 +35,7 @@ def speedup(rows: list[Row], row: Row, measure: str = "network_us") -> float:
     return getattr(rivals[0], measure) / getattr(row, measure) if rivals else 0
 
 
-def _firmware_targets(home: dict[str, Any], mqtt: dict[str, Any]) -> list[Target]:
+def _firmware_targets(home: dict[str, Any], mqtt: dict[str, Any]) -> list[Goal]:
     return [
         _at_most("home firmware: bytes of 32-bit heap", home["heap_bytes"], 64_000),
         _at_most(
@@ -52,7 +52,7 @@ def _firmware_targets(home: dict[str, Any], mqtt: dict[str, Any]) -> list[Target
     ]
 
 
-def judge(rows: list[Row], timings: list[Timing], tables: dict[str, list[dict[str, Any]]]) -> list[Target]:
+def judge(rows: list[Row], timings: list[Timing], tables: dict[str, list[dict[str, Any]]]) -> list[Goal]:
     """A target whose table is missing is left out."""
     faster = {(row.model, row.runtime, row.backend): speedup(rows, row) for row in rows}
     timed = {timing.task: timing for timing in timings}

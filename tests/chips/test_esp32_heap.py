@@ -79,3 +79,9 @@ def test_the_firmware_holds_as_much_as_on_the_emulated_chip():
     chip = firmware.measure("mqtt").summary()
     expected = chip["heap_bytes"] - chip["native_bytes"]
     assert 112_000 - int(figures.split()[0]) == pytest.approx(expected, rel=0.03)
+
+
+def test_six_hours_with_every_feature_on(firenose):
+    done = firenose("soak", "--esp32-heap", "--days", 0.25, "--seed", 2)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "fires found   3 of 3" in done.stdout

@@ -17,17 +17,16 @@ from host.graph.store import load_model
 from host.sim.bench import Bench
 from host.sim.emulator.board import EmulatedBoard
 from host.sim.emulator.profile import count_heap, take_costs
-from host.sim.soak import planted_air
 
 BOUNDS = {
     "home": {
-        "heap_bytes": 70_000,
-        "garbage_bytes": 980,
-        "typical_ms": 29.5,
+        "heap_bytes": 64_000,
+        "garbage_bytes": 1000,
+        "typical_ms": 25,
         "worst_calm_ms": 50,
-        "worst_ms": 122,
+        "worst_ms": 66,
     },
-    "mqtt": {"heap_bytes": 90_000, "garbage_bytes": 1700, "typical_ms": 56, "worst_ms": 160},
+    "mqtt": {"esp32_heap_bytes": 80_000, "garbage_bytes": 1700, "typical_ms": 54, "worst_ms": 100},
 }
 
 SPENDER = """
@@ -114,26 +113,12 @@ def test_the_whole_firmware_is_measured_and_costs_no_more_than_it_did(setup):
     assert any("mqtt" in row["module"] for row in modules) == (setup == "mqtt")
     assert 0 < summary["native_bytes"] < summary["heap_bytes"]
     assert 0 < summary["typical_ms"] <= summary["worst_calm_ms"] <= summary["worst_ms"]
-    # These only keep today's figures from growing unnoticed. `firenose bench` judges the aims.
+    summary["esp32_heap_bytes"] = summary["heap_bytes"] - summary["native_bytes"]
+    # The aim for `home`'s worst second is 50 ms too. Its bound only keeps it from growing unnoticed.
     assert {name: summary[name] for name, most in BOUNDS[setup].items() if summary[name] > most} == {}
     settings = Settings(**firmware.SETUPS[setup])
     foreseen = budget(build_bundle(load_board("pico_w"), settings), settings, "rp2040").needed_bytes
     assert summary["alarm_heap_bytes"] + 4000 < foreseen < 1.25 * summary["alarm_heap_bytes"]
-
-
-def test_with_every_feature_on_an_esp32s_heap_is_enough_to_alarm_and_report():
-    heap_bytes = 112_000 + 3900 + 3000  # with the native code and the network, which an ESP32 keeps elsewhere
-    ballast = f"import gc\nballast = bytearray(gc.mem_free() + gc.mem_alloc() - {heap_bytes})"
-    files = firmware.board_files("mqtt") | {"boot.py": ballast.encode()}
-    with EmulatedBoard(Bench(load_board("pico_w"), planted_air(1000, [40])), files=files) as board:
-        board.run(80)
-        assert [event.name for event in board.events if event.kind == "boot"] == ["power"]
-        # The classifier gives way if it would leave no room to store and report the alarm.
-        assert {fault for sample in board.samples[30:] for fault in sample.faults} <= {
-            ("classifier", "error")
-        }
-        assert board.samples[-1].state == "alarm"
-        assert not [line for line in board.lines if "Error" in line]
 
 
 def test_an_unknown_setup_is_refused(firenose):

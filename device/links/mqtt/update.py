@@ -1,4 +1,4 @@
-"""The `update` service: lets only the owner's orders through to `slots`.
+"""The `update` service: lets only the owner's orders through to `banks`.
 
 An order is a tag, a nonce, a line of JSON (its name, whether its data is encrypted, its arguments) and data.
 Each order is signed together with a challenge. That starts at random and then is the last order's tag, so
@@ -56,7 +56,7 @@ class _Updater:
         self._link = link
         self.challenge = b""
         self._expires_s = 0
-        self._slots: Any = None  # a stranger's message is not worth its heap
+        self._banks: Any = None  # a stranger's message is not worth its heap
 
     def load(self) -> "Job":
         yield from self._spare_time()
@@ -84,9 +84,9 @@ class _Updater:
         if not signing.are_equal(tag, expected):
             raise ValueError("bad signature")
         self._set_challenge(tag)
-        if not self._slots:
+        if not self._banks:
             yield from self._spare_time()
-            self._slots = borrow("slots").Slots(self._link.status, self._spare_time, self._open_settings)
+            self._banks = borrow("banks").Banks(self._link.status, self._spare_time, self._open_settings)
         line_end = body.index(b"\n", _TAG_BYTES + _NONCE_BYTES)
         order, is_secret, arguments = json.loads(body[_TAG_BYTES + _NONCE_BYTES : line_end])
         data = bytearray(memoryview(body)[line_end + 1 :])
@@ -97,7 +97,7 @@ class _Updater:
                     yield None
                 signing.decrypt_block(key, nonce, data, start)
         said = sha256()
-        for piece in self._slots.carry_out(order, arguments, data):
+        for piece in self._banks.carry_out(order, arguments, data):
             said.update(piece or b"")
             yield piece
             _require_calm(self._link)

@@ -13,7 +13,7 @@ from host.deploy.linker.calls import callees, functions_of
 from host.deploy.linker.families import family_of, mark_families
 from host.deploy.linker.frames import share_locals
 from host.deploy.linker.inlining import Inliner, make_function
-from host.deploy.linker.joining import Host, Unit, merge_imports, plan_joins
+from host.deploy.linker.joining import Host, Joiner, merge_imports, plan_joins
 from host.deploy.linker.moving import move_to_users
 from host.deploy.linker.reachability import Reach, drop_unread
 from host.deploy.linker.renaming import Renaming, bring_builtins_near, own_attributes, put_commonest_first
@@ -65,7 +65,7 @@ def link(
     reach = Reach(modules, plan, [*kept, *moved.values()])
     for tree in modules.values():
         reach.prune(tree)
-    units = {name: Unit(name, modules, plan, reach.names).tree for name in modules if name not in plan}
+    units = {name: Joiner(name, modules, plan, reach.names).tree for name in modules if name not in plan}
 
     pinned = {*reach.by_name, *moved.values()}
     for host in hosts:

@@ -50,8 +50,8 @@ def _strings(tree: ast.Module) -> set[Any]:
     return {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
 
 
-class Unit(ast.NodeTransformer):
-    """One file on the board: a module, with those that are joined to it in the order in which they load."""
+class Joiner(ast.NodeTransformer):
+    """Makes a unit, one file on the board: a module and those joined to it, in the order of their loading."""
 
     def __init__(self, name: str, modules: Modules, plan: dict[str, str], live: Collection[str]) -> None:
         self._name, self._modules, self._plan, self._live = name, modules, plan, live

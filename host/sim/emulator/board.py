@@ -13,7 +13,7 @@ from host.errors import FirenoseError
 from host.formats.telemetry import Sample, parse_line
 from host.sim.bench import Bench
 from host.sim.emulator import flash_file, tools
-from host.sim.emulator.chip import Chip
+from host.sim.emulator.chip import EmulatedChip
 from host.sim.emulator.parts import Parts
 from host.sim.emulator.pins import gpio_numbers
 from host.sim.image import claim_image
@@ -72,7 +72,7 @@ class EmulatedBoard:
             stack.callback(self._serial.close)
             self.port = self._serial.path  # it is served only by `serve` and `run_command`
             symbols = tools.micropython_functions() if self._profile else None
-            self.chip = Chip(self._flash, self._pins, self._parts, symbols)
+            self.chip = EmulatedChip(self._flash, self._pins, self._parts, symbols)
             stack.callback(self.chip.close)
             self._cleanup = stack.pop_all()
         return self
@@ -200,7 +200,7 @@ class EmulatedBoard:
         return flash_file.blank_flash(tools.micropython())
 
     def _let_runtime_format(self) -> None:
-        chip = Chip(self._flash, self._pins, self._parts)
+        chip = EmulatedChip(self._flash, self._pins, self._parts)
         try:
             chip.order("run", _FORMATTING_S[self.runtime] * 1e9, [], False)
             chip.order("saveFlash")

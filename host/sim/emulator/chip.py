@@ -15,7 +15,7 @@ CYCLES_PER_S = 125_000_000
 _PROGRAM = Path(__file__).with_name("chip") / "main.mjs"
 
 
-class Chip:
+class EmulatedChip:
     """`symbols`, the addresses of MicroPython's C functions, turn the profiler on."""
 
     def __init__(

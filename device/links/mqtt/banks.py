@@ -1,4 +1,4 @@
-"""What an update may do to the board's files: read the live slot, fill the spare one, and switch.
+"""What an update may do to the board's files: read the live bank, fill the spare one, and switch.
 
 No file that is being written stays open between steps. A lost connection would leave it to the garbage
 collector, which would then write to the flash at a moment of its own choosing.
@@ -25,7 +25,7 @@ if False:  # for the type checker; the compiler drops it
 _FOLDER = const(0x4000)
 _PIECE_BYTES = const(1024)
 _LAUNCHER = "/main.py"
-# Launchers that wait in a slot for their turn. `host.deploy.updates.launchers` writes them.
+# Launchers that wait in a bank for their turn. `host.deploy.updates.launchers` writes them.
 _TRIAL = "/trial.py"
 _KEPT = "/kept.py"
 
@@ -47,7 +47,7 @@ def _digest(file: "Any") -> "Generator[None, None, str]":
     return hexlify(sha.digest()).decode()
 
 
-class Slots:
+class Banks:
     """`spare_time` gives the steps to take before anything slow. Every change to the flash comes after it."""
 
     def __init__(
@@ -84,8 +84,8 @@ class Slots:
         state["time_s"], state["faults"], state["scores"] = status.time_s, status.faults, status.scores
         yield json.dumps(state).encode()
 
-    def _hashes(self, slot: str) -> "Job":
-        folders = [slot] if _exists(slot) else []
+    def _hashes(self, bank: str) -> "Job":
+        folders = [bank] if _exists(bank) else []
         while folders:
             folder = folders.pop()
             for name in os.listdir(folder):
@@ -95,7 +95,7 @@ class Slots:
                     yield None
                 else:
                     digest = yield from _digest(open(path, "rb"))  # noqa: SIM115
-                    yield ("%s %s\n" % (digest, path[len(slot) + 1 :])).encode()
+                    yield ("%s %s\n" % (digest, path[len(bank) + 1 :])).encode()
 
     def _read(self, name: str) -> "Job":
         """A reply is not encrypted."""
@@ -134,7 +134,7 @@ class Slots:
             os.rmdir(path)
 
     def _restart(self) -> "Job":
-        """Into a trial of the spare slot or, from a trial, back to the old firmware."""
+        """Into a trial of the spare bank or, from a trial, back to the old firmware."""
         yield from self._spare_time()
         if not self._is_on_trial():
             os.rename(self._spare + _TRIAL, _LAUNCHER)
@@ -162,6 +162,6 @@ class Slots:
         return _exists(self._live + _KEPT)
 
     def _require_spare(self, path: str) -> None:
-        """During a trial, the other slot is the way back."""
+        """During a trial, the other bank is the way back."""
         if self._is_on_trial() or not path.startswith(self._spare + "/") or ".." in path:
-            raise ValueError("only the spare slot may change")
+            raise ValueError("only the spare bank may change")
