@@ -16,7 +16,13 @@ from host.deploy.linker.inlining import Inliner, make_function
 from host.deploy.linker.joining import Host, Joiner, merge_imports, plan_joins
 from host.deploy.linker.moving import move_to_users
 from host.deploy.linker.reachability import Reach, drop_unread
-from host.deploy.linker.renaming import Renaming, bring_builtins_near, own_attributes, put_commonest_first
+from host.deploy.linker.renaming import (
+    Renaming,
+    bring_builtins_near,
+    keywords_of,
+    own_attributes,
+    put_commonest_first,
+)
 from host.deploy.linker.scopes import bound_names, mark_scopes, module_of, unmarked
 from host.deploy.linker.source_map import Places
 from host.deploy.linker.splicing import Splicer
@@ -70,13 +76,15 @@ def link(
     pinned = {*reach.by_name, *moved.values()}
     for host in hosts:
         move_to_users(host, units, hosts, pinned, symbols.variables)
-    merge_imports(units.values(), pinned | symbols.variables)
+    merge_imports(units.values(), pinned, symbols.variables)
     free = own_attributes(units, reach.by_name, kept)
     families = mark_families(units.values(), free, reach.by_name)
     members = free - set(map(unmarked, reach.by_name))
-    _simplify(units.values(), members, pinned, Splicer(places, symbols.variables))
+    keywords = keywords_of(units.values(), kept)
+    inliner = Inliner(units.values(), Splicer(places, symbols.variables), keywords)
+    _simplify(units.values(), members, pinned, inliner)
 
-    renaming = Renaming(units, free, reach.by_name, kept)
+    renaming = Renaming(units, free, reach.by_name, keywords)
     linked, rows = {}, []
     for name, tree in units.items():
         if tree.body:
@@ -94,10 +102,9 @@ def link(
     return Linked(linked, "\n".join(rows) + "\n")
 
 
-def _simplify(units: Collection[ast.Module], members: set[str], kept: set[str], splicer: Splicer) -> None:
+def _simplify(units: Collection[ast.Module], members: set[str], kept: set[str], inliner: Inliner) -> None:
     """`members` are the attributes that only the firmware's classes have."""
     drop_unread(units, members)
-    inliner = Inliner(units, splicer)
     for callee in callees(units, members, kept):
         inliner.merge(callee)
     for callee in callees(units, members, kept):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from host.deploy.linker.scopes import INNER_SCOPES, LOCAL, MEMBER, bound_names, own_nodes
+from host.deploy.linker.scopes import INNER_SCOPES, LOCAL, MEMBER, SELF, bound_names, is_symbol, own_nodes
 
 Owner = ast.Module | ast.ClassDef
 
@@ -50,6 +50,8 @@ def callees(
                 continue
             callers = [caller for caller in named if named[caller][name]]
             sites = [site for caller in callers for site in _sites(caller.body, caller, name)]
+            if any(_may_be_through_class(site.call, function) for site in sites):
+                continue
             if len(sites) == sum(named[caller][name] for caller in callers):
                 yield Callee(function, owner, unit, sites)
                 named |= {caller: Counter(_mentions(caller)) for caller in callers}
@@ -88,7 +90,7 @@ def _mentions(tree: ast.AST) -> Iterator[str]:
 def _called_name(node: ast.AST) -> str:
     """A method's only if it is reached from a local, as in `self.air.tick()` and not in `Air.tick(air)`."""
     match node:
-        case ast.Call(ast.Name(name)):
+        case ast.Call(ast.Name(name)) if is_symbol(name):  # a built-in may be spelt like a method
             return name
         case ast.Call(ast.Attribute(owner, name)):
             while isinstance(owner, ast.Attribute):
@@ -96,6 +98,15 @@ def _called_name(node: ast.AST) -> str:
             if isinstance(owner, ast.Name) and owner.id.startswith(LOCAL):
                 return name
     return ""
+
+
+def _may_be_through_class(call: ast.Call, method: ast.FunctionDef) -> bool:
+    """A local may hold a class, as in `kind.tick(air)`, unless the arguments are too few for that."""
+    if not isinstance(call.func, ast.Attribute) or ast.unparse(call.func.value) == SELF:
+        return False
+    required = len(method.args.args) - len(method.args.defaults)
+    is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
+    return is_starred or len(call.args) + len(call.keywords) >= required
 
 
 def _sites(block: list[ast.stmt], caller: ast.FunctionDef, name: str) -> Iterator[Site]:

@@ -7,9 +7,8 @@ reached from outside one, and is marked with it: `_last@7`.
 import ast
 from collections.abc import Collection, Iterator
 
-from host.deploy.linker.scopes import LOCAL, MEMBER, arguments_of, is_symbol, unmarked
+from host.deploy.linker.scopes import MEMBER, SELF, arguments_of, is_symbol, unmarked
 
-_SELF = LOCAL + "self"
 _FIELDS = {ast.Attribute: "attr", ast.Name: "id", ast.FunctionDef: "name", ast.ClassDef: "name"}
 
 
@@ -21,7 +20,7 @@ def family_of(attribute: str) -> str:
 def mark_families(units: Collection[ast.Module], free: set[str], by_name: Collection[str]) -> list[set[str]]:
     """Mark those of the `free` attributes that allow it, and add them to it. Return each family's classes."""
     classes = {node.name: node for unit in units for node in unit.body if isinstance(node, ast.ClassDef)}
-    families = _families(classes, by_name)
+    families = _families(classes)
     inside = {
         node: number
         for number, family in enumerate(families)
@@ -43,21 +42,20 @@ def _attribute_of(node: ast.AST) -> str:
     return name.removeprefix(MEMBER) if isinstance(node, ast.Attribute) or name.startswith(MEMBER) else ""
 
 
-def _families(classes: dict[str, ast.ClassDef], by_name: Collection[str]) -> list[set[str]]:
-    """A base that is worked out as the code runs must be fetched by name, so it may be any such class."""
+def _families(classes: dict[str, ast.ClassDef]) -> list[set[str]]:
+    """A base that is worked out as the code runs may be any class, so its heirs count as outside code."""
     relatives = {name: {name} for name in classes}
     for name, definition in classes.items():
-        for base in map(ast.unparse, definition.bases):
-            bases = [base] if base in classes else classes.keys() & {*by_name} if is_symbol(base) else []
-            joined = relatives[name].union(*(relatives[other] for other in bases))
+        for base in filter(is_symbol, map(ast.unparse, definition.bases)):
+            joined = relatives[name] | relatives.get(base, {base})
             relatives |= dict.fromkeys(joined, joined)
-    return [family for name, family in relatives.items() if name == min(family)]
+    return [family for name, family in relatives.items() if name == min(family) and family <= classes.keys()]
 
 
 def _own_uses(definition: ast.ClassDef) -> Iterator[ast.AST]:
     """Its members, and the attributes of `self` in methods whose first argument that is."""
     for member in definition.body:
-        is_method = isinstance(member, ast.FunctionDef) and arguments_of(member)[:1] == [_SELF]
+        is_method = isinstance(member, ast.FunctionDef) and arguments_of(member)[:1] == [SELF]
         for node in ast.walk(member):
-            if not isinstance(node, ast.Attribute) or (is_method and ast.unparse(node.value) == _SELF):
+            if not isinstance(node, ast.Attribute) or (is_method and ast.unparse(node.value) == SELF):
                 yield node

@@ -8,16 +8,19 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import count
 
-from host.deploy.linker.scopes import INNER_SCOPES, LOCAL, bound_names, own_nodes
+from host.deploy.linker.scopes import INNER_SCOPES, LOCAL, arguments_of, bound_names, names_used, own_nodes
 
 Span = tuple[int, int]  # the first and the last statement, in the order of the source
 
 
 def share_locals(function: ast.FunctionDef) -> None:
-    """Names that an inner scope has too are left alone, and so are those of functions and imports."""
+    """Names that an inner scope has too are left alone, and so are those of definitions and imports."""
     nodes = [node for statement in function.body for node in (statement, *own_nodes(statement))]
     fixed = {name for node in nodes if isinstance(node, INNER_SCOPES) for name in _locals_in(node)}
-    fixed.update(bound_names(node for node in nodes if isinstance(node, ast.FunctionDef | ast.alias)))
+    definitions = ast.FunctionDef, ast.ClassDef, ast.alias
+    fixed.update(bound_names(node for node in nodes if isinstance(node, definitions)))
+    if "super" in names_used(function):  # which reads the first argument without naming it
+        fixed.update(arguments_of(function)[:1])
     spans = _Spans(function).by_name
 
     busy_until: dict[str, int] = {}

@@ -8,7 +8,15 @@ from collections.abc import Collection
 from itertools import permutations
 
 from host.deploy.linker.calls import Callee, Site, functions_of
-from host.deploy.linker.scopes import MEMBER, arguments_of, bound_names, captured_locals, own_nodes
+from host.deploy.linker.scopes import (
+    MEMBER,
+    captured_locals,
+    has_plain_defaults,
+    locals_of,
+    names_used,
+    own_nodes,
+    unmarked,
+)
 from host.deploy.linker.splicing import Splicer
 
 # In expressions, each of which comes to about a byte and a half
@@ -19,10 +27,10 @@ _NEVER_MERGED = (ast.Yield, ast.YieldFrom, ast.Global, ast.Delete, ast.ClassDef)
 
 
 class Inliner:
-    """Merges functions that are small, or are called once."""
+    """Merges functions that are small, or are called once. Locals that are spelt like `keywords` stay so."""
 
-    def __init__(self, units: Collection[ast.Module], splicer: Splicer) -> None:
-        self._splicer = splicer
+    def __init__(self, units: Collection[ast.Module], splicer: Splicer, keywords: set[str]) -> None:
+        self._splicer, self._keywords = splicer, keywords
         functions = (function for unit in units for _, function in functions_of(unit))
         self._lasting = set(filter(_runs_for_ever, functions))  # these would keep whatever a new local held
 
@@ -30,6 +38,8 @@ class Inliner:
         """Replace all of its calls and drop it, or change nothing."""
         function, sites = callee.function, callee.sites
         if not _is_simple(function) or not all(_suits(function, site) for site in sites):
+            return
+        if any(self._would_clash(function, site.caller) for site in sites):
             return
         size = sum(isinstance(node, ast.expr) for statement in function.body for node in ast.walk(statement))
         if (len(sites) - 1) * size > _FUNCTION_COST + len(sites) * _CALL_COST:
@@ -42,11 +52,17 @@ class Inliner:
                 change()
             callee.owner.body.remove(function)
 
+    def _would_clash(self, function: ast.FunctionDef, caller: ast.FunctionDef) -> bool:
+        """Whether an inner function would lose such a name, or one of the caller's would hide a built-in."""
+        inner = (node for part in function.body for node in ast.walk(part) if isinstance(node, ast.arg))
+        hidden = names_used(function) & set(map(unmarked, locals_of(caller)))
+        return not self._keywords.isdisjoint([*hidden, *(unmarked(node.arg) for node in inner)])
+
 
 def make_function(callee: Callee) -> None:
     """Of a method. Before it finds one in a class, a board searches all of the object's own attributes."""
     method, owner, unit, sites = callee
-    if not isinstance(owner, ast.ClassDef) or not _is_plainly_declared(method):
+    if not isinstance(owner, ast.ClassDef) or not has_plain_defaults(method):
         return
     method.name = owner.name + method.name
     owner.body.remove(method)
@@ -57,14 +73,8 @@ def make_function(callee: Callee) -> None:
             call.func = ast.Name(method.name, ast.Load())
 
 
-def _is_plainly_declared(function: ast.FunctionDef) -> bool:
-    """Whether its defaults mean the same anywhere."""
-    given = function.args
-    return not given.kwonlyargs and all(isinstance(default, ast.Constant) for default in given.defaults)
-
-
 def _is_simple(function: ast.FunctionDef) -> bool:
-    if not (function.body and _is_plainly_declared(function)) or function.args.vararg or function.args.kwarg:
+    if not (function.body and has_plain_defaults(function)) or function.args.vararg or function.args.kwarg:
         return False
     return not any(isinstance(node, _NEVER_MERGED) for node in ast.walk(function))
 
@@ -83,7 +93,7 @@ def _suits(function: ast.FunctionDef, site: Site) -> bool:
 
 def _would_slow(caller: ast.FunctionDef, function: ast.FunctionDef) -> bool:
     """Whether a light caller would come to allocate its locals, for code that it may seldom run."""
-    own, added = (len({*arguments_of(part), *bound_names(part.body)}) for part in (caller, function))
+    own, added = len(locals_of(caller)), len(locals_of(function))
     has_try = any(isinstance(node, ast.Try) for node in own_nodes(caller))
     return not has_try and own <= _FEW_LOCALS < own + added - 1
 

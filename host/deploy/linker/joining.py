@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from host.deploy.linker.scopes import bound_names, is_symbol, module_of, refusal
+from host.deploy.linker.scopes import bound_names, is_symbol, looks_at_itself, module_of, names_used, refusal
 from host.deploy.linker.symbols import Imported, Modules, Symbols
 from host.errors import FirenoseError
 
@@ -29,7 +29,7 @@ def plan_joins(symbols: Symbols, hosts: dict[str, Host]) -> dict[str, str]:
     def stays_apart(module: str, host: str) -> bool:
         package, _, leaf = module.rpartition(".")
         is_named = module in anywhere or (package == host and leaf in strings[host])
-        return is_named or _looks_at_itself(symbols.modules[module])
+        return is_named or looks_at_itself(symbols.modules[module])
 
     for host, (package, adopts) in hosts.items():
         due, seen = [*symbols.loaded_by(host), *adopts], {*hosts, *plan}
@@ -40,10 +40,6 @@ def plan_joins(symbols: Symbols, hosts: dict[str, Host]) -> dict[str, str]:
                 if module.startswith(package + ".") and not stays_apart(module, host):
                     plan[module] = host
     return plan
-
-
-def _looks_at_itself(tree: ast.Module) -> bool:
-    return any(isinstance(node, ast.Name) and node.id in ("__name__", "__file__") for node in ast.walk(tree))
 
 
 def _strings(tree: ast.Module) -> set[Any]:
@@ -57,7 +53,7 @@ class Joiner(ast.NodeTransformer):
         self._name, self._modules, self._plan, self._live = name, modules, plan, live
         members = [name, *sorted(module for module, host in plan.items() if host == name)]
         statements = [node for module in members for node in modules[module].body]
-        used = {node.id for top in statements for node in ast.walk(top) if isinstance(node, ast.Name)}
+        used = set().union(*map(names_used, statements))
         used |= {node.symbol for node in statements if isinstance(node, Imported) and node.name.id in live}
         self._to_import = {symbol for symbol in used if is_symbol(symbol) and self._home(symbol) != name}
         self._loaded: set[str] = set()
@@ -85,7 +81,7 @@ class Joiner(ast.NodeTransformer):
     def _top_import(self, node: Imported) -> list[ast.stmt]:
         due = {node.symbol}
         if node.symbol in self._plan:  # a joined module stands for all that is taken from it
-            if node.name.id in self._live and _looks_at_itself(self._modules[self._name]):
+            if node.name.id in self._live and looks_at_itself(self._modules[self._name]):
                 raise refusal(self._name, node, f"{node.symbol} is joined, so no other code can find it here")
             due = {symbol for symbol in self._to_import if self._home(symbol) == self._home(node.symbol)}
         statements = [self._import(symbol, symbol) for symbol in sorted(due & self._to_import)]
@@ -107,17 +103,20 @@ class Joiner(ast.NodeTransformer):
         return ast.ImportFrom(self._home(symbol), [ast.alias(symbol, bound)], 0)
 
 
-def merge_imports(units: Collection[ast.Module], kept: set[str]) -> None:
-    """Joined modules often import the same thing, each under a symbol of its own. `kept` ones stay."""
+def merge_imports(units: Collection[ast.Module], kept: set[str], variables: set[str]) -> None:
+    """Joined modules often import the same thing, each under a symbol of its own.
+
+    `kept` ones stay, and `variables` stand for no other either.
+    """
     aliases = (node for unit in units for node in ast.walk(unit) if isinstance(node, ast.alias))
     exported = kept | {alias.name for alias in aliases}
     for unit in units:
-        _merge_imports(unit, exported)
+        _merge_imports(unit, exported, variables)
 
 
-def _merge_imports(unit: ast.Module, kept: Collection[str]) -> None:
+def _merge_imports(unit: ast.Module, kept: set[str], variables: set[str]) -> None:
     imports = [node for node in unit.body if isinstance(node, ast.Import | ast.ImportFrom)]
-    rebound = set(bound_names(node for node in unit.body if node not in imports))
+    rebound = variables.union(bound_names(node for node in unit.body if node not in imports))
     firsts: dict[tuple[str | None, str], str] = {}
     merged: dict[str, str] = {}
     for node in imports:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection, Iterator
 
-from host.deploy.linker.scopes import bound_names, is_symbol, own_nodes
+from host.deploy.linker.scopes import bound_names, has_plain_defaults, is_symbol, looks_at_itself, own_nodes
 from host.deploy.linker.symbols import Modules
 
 
@@ -25,7 +25,7 @@ def move_to_users(
         is_used_here = any(node.name in used[other] for other in own if other is not node)
         if len(users) != 1 or is_used_here or not used[node] <= importable:
             continue
-        if _outlives_its_call(node) and users[0] not in map(units.get, hosts):
+        if not _is_only_code(node) or (_outlives_its_call(node) and users[0] not in map(units.get, hosts)):
             continue
         block = users[0].body
         imports = [part for part in ast.walk(users[0]) if _is_import_of(part, node.name)]
@@ -36,6 +36,14 @@ def move_to_users(
             block[at : at + 1] = [*(ast.copy_location(line, imports[0]) for line in added), node]
             elsewhere[users[0]] |= used[node]
             own.remove(node)
+
+
+def _is_only_code(definition: ast.FunctionDef | ast.ClassDef) -> bool:
+    """Whether it is the same in any file, and holds nothing that unloading that file would lose."""
+    parts = definition.body if isinstance(definition, ast.ClassDef) else [definition]
+    return not (definition.decorator_list or looks_at_itself(definition)) and all(
+        isinstance(part, ast.FunctionDef) and has_plain_defaults(part) for part in parts
+    )
 
 
 def _outlives_its_call(definition: ast.FunctionDef | ast.ClassDef) -> bool:

@@ -10,7 +10,16 @@ from string import ascii_uppercase
 
 from host.deploy.linker.families import family_of
 from host.deploy.linker.reachability import CALLED_BY_RUNTIME
-from host.deploy.linker.scopes import LOCAL, MEMBER, NAME_FIELDS, bound_names, is_symbol, unmarked
+from host.deploy.linker.scopes import (
+    LOCAL,
+    MEMBER,
+    NAME_FIELDS,
+    SELF,
+    bound_names,
+    is_symbol,
+    names_used,
+    unmarked,
+)
 from host.errors import FirenoseError
 
 _ONE_BYTE_NAMES = 126  # of 128, after the module's file and `__name__`
@@ -54,20 +63,26 @@ def own_attributes(units: dict[str, ast.Module], by_name: Collection[str], kept:
     return {name for name in defined - fixed if not name.startswith("__")}
 
 
+def keywords_of(units: Iterable[ast.Module], kept: Collection[str]) -> set[str]:
+    """The names by which a call may pass an argument."""
+    nodes = [node for tree in units for node in ast.walk(tree)]
+    passed = [node.arg for node in nodes if isinstance(node, ast.keyword)]
+    unpacked = _strings_in(nodes) if None in passed else ()  # from a dictionary
+    return {*kept, *filter(None, passed), *unpacked}
+
+
 class Renaming:
     """One set of short names for all of `units`, of which the first get those that cost least.
 
-    Each `free` attribute is renamed everywhere. Arguments keep the names that any call passes them by.
+    Each `free` attribute is renamed everywhere. Locals that are spelt like `keywords` keep their names.
     """
 
     def __init__(
-        self, units: dict[str, ast.Module], free: set[str], by_name: Collection[str], kept: Collection[str]
+        self, units: dict[str, ast.Module], free: set[str], by_name: Collection[str], keywords: set[str]
     ) -> None:
         nodes = [node for tree in units.values() for node in ast.walk(tree)]
         names = list(dict.fromkeys(_names_in(nodes)))
-        self._keywords = {*kept, *(node.arg for node in nodes if isinstance(node, ast.keyword))}
-        if None in self._keywords:  # some call unpacks a dictionary
-            self._keywords |= _strings_in(nodes)
+        self._keywords = keywords
 
         attributes = [name for node in nodes for name in _attribute_in(node)]
         attributes += [unmarked(name) for name in names if name in by_name]
@@ -142,8 +157,7 @@ def bring_builtins_near(tree: ast.Module) -> None:
     """To find a built-in, a board first searches all of the module's names, unless it is one of them."""
     own = set(bound_names(tree.body))
     if len(own) > _MANY_NAMES:
-        used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-        for name in sorted(used.intersection(_BUSY_BUILTINS) - own):
+        for name in sorted(names_used(tree).intersection(_BUSY_BUILTINS) - own):
             tree.body.insert(0, ast.copy_location(ast.parse(f"{name} = {name}").body[0], tree.body[0]))
 
 
@@ -182,7 +196,7 @@ def _asked_for(nodes: list[ast.AST]) -> Iterator[str]:
 
 
 def _is_set_on_self(node: ast.Attribute) -> bool:
-    is_on_self = isinstance(node.value, ast.Name) and node.value.id == LOCAL + "self"
+    is_on_self = isinstance(node.value, ast.Name) and node.value.id == SELF
     return is_on_self and isinstance(node.ctx, ast.Store)
 
 

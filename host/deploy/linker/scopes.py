@@ -13,6 +13,7 @@ from host.deploy.linker.source_map import FILE_STEP
 from host.errors import FirenoseError
 
 LOCAL, MEMBER = "$", "."
+SELF = LOCAL + "self"
 INNER_SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # Where a node holds names that may be marked
 NAME_FIELDS = {
@@ -58,6 +59,22 @@ def arguments_of(function: ast.FunctionDef | ast.Lambda) -> list[str]:
     return [argument.arg for argument in every if argument]
 
 
+def has_plain_defaults(function: ast.FunctionDef) -> bool:
+    """Whether they mean the same wherever, and however often, they are worked out."""
+    given = function.args
+    return not given.kwonlyargs and all(isinstance(default, ast.Constant) for default in given.defaults)
+
+
+def names_used(tree: ast.AST) -> set[str]:
+    """All that it reads or assigns, inner scopes included."""
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def looks_at_itself(tree: ast.AST) -> bool:
+    """Whether it would notice being put in another file."""
+    return bool(names_used(tree) & {"__name__", "__file__"})
+
+
 def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
     """Each binding in one scope, without those of the scopes inside it."""
     for node in nodes:
@@ -85,11 +102,16 @@ def own_nodes(tree: ast.AST) -> Iterator[ast.AST]:
             yield from own_nodes(node)
 
 
+def locals_of(function: ast.FunctionDef) -> set[str]:
+    """Its parameters, and all that it binds."""
+    return {*arguments_of(function), *bound_names(function.body)}
+
+
 def captured_locals(function: ast.FunctionDef) -> set[str]:
     """Those of its locals that are named in an inner scope too."""
     inner = (node for node in own_nodes(function) if isinstance(node, INNER_SCOPES))
-    named = {node.id for scope in inner for node in ast.walk(scope) if isinstance(node, ast.Name)}
-    return named & {*arguments_of(function), *bound_names(function.body)}
+    named = set().union(*map(names_used, inner))
+    return named & locals_of(function)
 
 
 class _Marker(ast.NodeTransformer):

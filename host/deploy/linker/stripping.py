@@ -24,10 +24,17 @@ class _Stripper(ast.NodeTransformer):
             self._conditions[f"sys.implementation.name != {name!r}"] = name != runtime
 
     def visit_If(self, node: ast.If) -> Any:
-        """A `yield` makes its function a generator even where it never runs, so its branch stays."""
-        is_true = self._conditions.get(ast.unparse(node.test))
+        """A `yield` makes its function a generator even where it never runs, so its branch stays.
+
+        Its test stays too, since MicroPython's compiler would drop the branch of a constant one.
+        """
+        test = node.test
+        is_true = self._conditions.get(ast.unparse(test))
         self.generic_visit(node)
-        if is_true is None or any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(node)):
+        if is_true is None:
+            return node
+        if any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(node)):
+            node.test = test
             return node
         return node.body if is_true else node.orelse
 

@@ -6,7 +6,8 @@ from textwrap import dedent, indent
 import pytest
 
 from device.source_map import real_calls, real_message
-from tests.host.deploy.linker.test_linker import linked, printed
+from host.deploy.linker.joining import Host
+from tests.host.deploy.linker.test_linker import HOSTS, linked, printed
 
 LOCALS = "a", "b", "c", "d"
 
@@ -201,6 +202,72 @@ TRAPS = {
         def run():
             print(bool(Thing()))
     """,
+    "a `self` that only `super` uses": """
+        class Base:
+            def scaled(self, factor):
+                return self.size * factor
+        class Derived(Base):
+            size = 2
+            def scaled(self, factor):
+                more = factor + 1
+                return super().scaled(more)
+        def run():
+            print(Derived().scaled(3))
+    """,
+    "a method that is named like a built-in": """
+        class Thing:
+            def divmod(self, value):
+                return "ours"
+        def run():
+            thing = Thing()
+            print(thing.divmod(1), divmod(7, 2))
+    """,
+    "a class that is held in a local": """
+        class Thing:
+            def scaled(self, value=5):
+                return 2 * value
+        def run():
+            kind = Thing
+            print(kind.scaled(Thing()))
+    """,
+    "a built-in that the caller has an argument for": """
+        def least(values):
+            return min(values)
+        def show(min):
+            print(min, least([3, 4]))
+        def run():
+            for work in [show]:
+                work(min=1)
+    """,
+    "an inner function that is called with a keyword": """
+        def doubler():
+            return lambda value: 2 * value
+        class Thing:
+            def __init__(self):
+                self.double = doubler()
+        def run():
+            print(Thing().double(value=4))
+    """,
+    "a class inside a function": """
+        def run():
+            first = 1
+            print(first)
+            class Inner:
+                size = 2
+            print(Inner.size)
+    """,
+    "a base under another name": """
+        class Base:
+            def __init__(self):
+                self._first, self._second = 1, 2
+        Chosen = Base
+        class Derived(Chosen):
+            def __init__(self):
+                super().__init__()
+                print(self._second, self._first)
+        def run():
+            Derived()
+    """,
 }
 
 
@@ -210,6 +277,44 @@ def test_what_only_looks_safe_to_change_stays(tmp_path, trap):
     expected = printed(tmp_path / "before", program)
     assert expected and "Traceback" not in expected
     assert printed(tmp_path / "after", linked(program).sources) == expected
+
+
+def test_an_import_that_is_replaced_later_is_not_shared(tmp_path):
+    program = {
+        "device/__init__.py": "",
+        "device/first.py": "from math import floor\ndef replace():\n    global floor\n    floor = None",
+        "device/second.py": "from math import floor\ndef show(): print(floor(1.5))",
+        "device/main.py": "from device.first import replace\nfrom device.second import show\n"
+        "def run():\n    replace()\n    show()",
+    }
+    assert printed(tmp_path, linked(program).sources) == "1\n"
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "def tool(): return __name__",
+        "def tool(seen=[]): return seen.append(1) or len(seen)",
+        "class tool:\n    seen = []\n    def __repr__(self): return str(self.seen.append(1) or self.seen)",
+    ],
+    ids=["its module's name", "a default", "a class's value"],
+)
+def test_what_a_move_would_change_stays_at_home(tmp_path, definition):
+    run = """
+        import sys
+        def run():
+            for _ in range(2):
+                from device.rare import shown
+                del sys.modules["device.rare"]
+                print(shown)
+    """
+    program = {
+        "device/__init__.py": "",
+        "device/main.py": dedent(run) + definition,
+        "device/rare.py": "from device.main import tool\nshown = tool()",
+    }
+    sources = linked(program, HOSTS | {"device.rare": Host("device.rare")}).sources
+    assert printed(tmp_path / "after", sources) == printed(tmp_path / "before", program)
 
 
 def test_a_function_moves_to_the_one_file_that_uses_it(tmp_path):
