@@ -104,7 +104,8 @@ class History:
             if self.capture:
                 has_worked = self.capture.step(is_busy)
             if detector.state > self.state and not self.capture:
-                self.capture, has_worked = (self._opener or _load_opener()).begin(self), True
+                opener, self._opener, has_worked = self._opener, None, True  # it will outdate its own survey
+                self.capture = (opener or _load_opener()).begin(self)
         except Exception as error:  # noqa: BLE001  it may cost the capture, and nothing else
             self.capture = None
             self.node.log("event not kept: %r" % error)
@@ -112,7 +113,7 @@ class History:
         if self.capture or not (self.node.status.rising or detector.alarm.warning_count % STEPS):
             self._opener = None
             return has_worked
-        return self._get_ready()
+        return has_worked or self._get_ready()
 
     def _get_ready(self) -> bool:
         """While an accumulator fills, as an event's first second has enough to do."""

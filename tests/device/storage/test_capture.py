@@ -1,5 +1,6 @@
 """What a whole node keeps of an event, and that a replay of it gives the node's own verdict."""
 
+import os
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +15,7 @@ from device.channels import GAS_LEVEL, PM2_5
 from device.detect.detector import Detector
 from device.detect.screen import Screen
 from device.status import Status
-from device.storage import history
+from device.storage import event_files, history
 from device.storage.history import encode
 from host.data.event_file import save_event
 from host.data.reader import read_recording
@@ -226,6 +227,38 @@ def test_a_full_flash_gives_up_old_events_but_never_the_latest_alarm(free_bytes,
         capture._make_room(capture.files.names(), free_bytes, is_alarm=True)
         (tmp_path / "event.4").touch()
     assert capture.files.names() == [f"event.{name}" for name in left]
+
+
+def test_a_start_that_fails_leaves_the_next_one_no_old_view_of_the_flash(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "node_config", SimpleNamespace())
+    monkeypatch.setattr(event_files, "FOLDER", f"{tmp_path}/")
+    monkeypatch.setattr(os, "statvfs", lambda _: (4096, 4096, 100, 0))
+    (tmp_path / "event.1.alarm").write_bytes(b"a fire")
+    (tmp_path / "event.2").touch()
+    logged, journal = [], SimpleNamespace(can_afford=lambda: True)
+    node = SimpleNamespace(
+        detector=Detector(None), status=Status(), screen=Screen(), journal=journal, log=logged.append
+    )
+    recent, node.status.rising = history.History(node, 0), True
+    for node.detector.state in 0, 0, 1, 2:
+        recent.step(is_busy=False)
+    assert event_files.names() == ["event.1.alarm"]
+    assert [line.count("the flash is full") for line in logged] == [1, 1]
+
+
+@pytest.mark.parametrize("after_s", [0.7, 1.7, 3.7, 5.7])
+def test_ctrl_c_in_an_alarms_first_seconds_loses_nothing_of_it(after_s, brief_start):
+    air, rise_s = brief_start
+    run = Run(air, interrupts=[rise_s + after_s], seconds=rise_s + 10)
+    [(name, capture)] = kept(run).items()
+    assert name == "1.alarm" and capture.record.model_choice and capture.record.notes[-1].state == 2
+    assert [event.text.split()[0] for event in run.log][-2:] == ["alarm", "stopped"]
+
+
+@pytest.fixture(scope="module")
+def brief_start():
+    air = room(70, pm2_5=puff(30, lasts_s=400))
+    return air, Run(air).rises[0]
 
 
 def test_the_capture_code_is_held_only_while_an_event_is_near(monkeypatch):
