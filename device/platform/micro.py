@@ -147,7 +147,7 @@ def write_retained(value: int) -> None:
 def unload_boot_code() -> None:
     """A Pico mounts its flash with a module that it then keeps."""
     if sys.modules.pop("rp2", None):
-        del __import__("__main__").rp2
+        __import__("__main__").__dict__.pop("rp2", None)  # unless a `boot.py` has dropped it already
 
 
 def collect_after(allocated_bytes: int) -> None:
