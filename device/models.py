@@ -14,7 +14,7 @@ if False:  # for the type checker; the compiler drops it
     from device.detect.frozen import FrozenModel
 
 _BLOCK_BYTES = const(256)
-_SPARE_BYTES = const(3000)  # that must be left beside the classifier, for reporting the event
+_SPARE_BYTES = const(1500)  # twice this must be left beside the classifier, to store and report the event
 
 
 def _file_crc(name: str) -> int:
@@ -53,7 +53,7 @@ def classifier_loader(
     def load() -> "FrozenModel | None":
         model = load_model(name, crc, report)
         sys.modules.pop(name.split(".")[0], None)
-        bytearray(_SPARE_BYTES)  # or it would crowd the alarm out
+        _ = bytearray(_SPARE_BYTES), bytearray(_SPARE_BYTES)  # raises MemoryError if it crowds the alarm out
         return model
 
     if name.endswith(".py"):

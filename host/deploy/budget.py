@@ -24,7 +24,7 @@ _TLS_BYTES = 40_000  # on Raspberry Pi's chips, which take it from the heap
 # Fitted to the emulated RP2040 in an alarm; tests/chips/test_measurements.py keeps them true.
 _HEAP_PER_COMPILED_BYTE = 1.15
 _HEAP_PER_SOURCE_BYTE = 0.5
-_WORKING_BYTES = 12_000  # garbage between collections, and the gaps that it leaves
+_WORKING_BYTES = 17_000  # garbage, and the gaps that it leaves. With less, an ESP32's soak loses names
 
 
 class Budget(NamedTuple):

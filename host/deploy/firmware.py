@@ -28,6 +28,7 @@ sample(seconds=5)
 node.decide()
 """
 # `main` stays apart to report a failure of the rest. `node` adopts what nearly every node loads later.
+# A host that joins nothing is listed so that closures may be moved into it.
 _USUAL = "detect.naming", "platform.i2c_device", "sensors.optical", "sensors.sensirion", "storage.history"
 _HOSTS = {
     "device.main": Host("device"),
@@ -48,6 +49,7 @@ _SOURCE_HOSTS = {
     "device.sensors": Host("device", ("device.sensors.optical", "device.sensors.sensirion")),
     "device.node": Host("device"),
     "device.extras": Host("device", ("device.links.link",)),
+    "device.storage.capture_start": Host("device.storage"),
 }
 
 
@@ -68,7 +70,7 @@ def linked_firmware(runtime: Runtime, precompiled: bool) -> Linked:
     with suppress(OSError, ValueError):
         return Linked(*json.loads(kept.read_bytes()))
     linked = link(*given)
-    with suppress(OSError):  # which costs only the second that linking takes
+    with suppress(OSError):  # which costs only the seconds that linking takes
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_text(json.dumps(linked), encoding="utf-8")
     return linked
