@@ -76,7 +76,7 @@ class Banks:
             raise ValueError("storage: %s" % error)
 
     def _describe(self) -> "Job":
-        state: dict[str, Any] = {"bank": self._live, "version": sys.implementation.version[:3]}
+        state: dict[str, Any] = {"slot": self._live, "version": sys.implementation.version[:3]}
         state["launcher_hash"] = yield from _digest(open(_LAUNCHER, "rb"))  # noqa: SIM115
         state["settings_hash"] = yield from _digest(self._open_settings())
         state["is_staged"], state["is_on_trial"] = _exists(self._spare + _TRIAL), self._is_on_trial()

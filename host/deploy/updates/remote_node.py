@@ -78,6 +78,7 @@ class RemoteNode:
 
     def describe(self) -> State:
         values = json.loads(self.orders.send("describe"))
+        values["bank"] = values["slot"]  # the word on the wire, which nodes in the field use
         self.state = State(*(values[name] for name in State._fields))
         return self.state
 
