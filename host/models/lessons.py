@@ -1,4 +1,4 @@
-"""What each profile is to make of each kind of air. This table is all that parts `home` from `workshop`."""
+"""What each profile is to make of each kind of air."""
 
 from typing import NamedTuple
 
@@ -16,8 +16,8 @@ _TABLE = {
     # Real recordings
     "light smoke of a fire": ((0, 3), (4, 2)),
     "first light smoke of a fire": ((0, 0.1), (0, 1)),
-    "thick smoke of a fire": ((2, 0), (2, 0)),
-    "first thick smoke of a fire": ((0.05, 0.3), (0.5, 0)),
+    "thick smoke of a fire": ((5, 0), (2, 0)),
+    "first thick smoke of a fire": ((0.2, 0.3), (0.5, 0)),
     "smoke": ((3, 3), (10, 10)),
     "gas fire": ((0, 10), (0, 10)),
     "deodorant": ((-4, 0), (-6, 0)),
@@ -25,11 +25,11 @@ _TABLE = {
     "everyday air": ((-30, -3), (-30, -4)),
     "homes": ((-10, -1), (0, 0)),
     "kitchens": ((-2, 0), (0, 0)),
-    # Scenarios
-    "simulated smouldering": ((2, 2), (2, 2)),
+    # Scenarios. Those that a profile's recipe has more of weigh more than their costs suggest.
+    "simulated smouldering": ((5, 0.3), (2, 2)),
     "simulated flaming": ((3, 2), (3, 2)),
     "simulated background": ((-5, -2), (-3, -1)),
-    "simulated cooking": ((-8, 0), (0, 0)),
+    "simulated cooking": ((-3.5, 0), (0, 0)),
     "simulated steam": ((-2, -0.2), (-0.3, 0)),
     "simulated dust": ((-2, 0), (-1, 0)),
     "simulated spray": ((-2, 0), (-1, 0)),
@@ -37,9 +37,13 @@ _TABLE = {
     # Sketches
     "small fire": ((3, 2), (3, 2)),
     "slow fire": ((5, 2), (3, 2)),
+    "fire in polluted air": ((6, 0), (0, 0)),
+    "faint fire in polluted air": ((5, 0), (0, 0)),
     "fire at power-on": ((5, 2), (5, 2)),
     "fire after spray": ((5, 2), (5, 2)),
     "clean flame": ((5, 2), (5, 2)),
+    "hot smoke": ((2, 0), (0, 0)),
+    "lasting dust": ((-1, 0), (0, 0)),
     "dense smoke": ((0, 2), (3, 2)),
     "thin smoke": ((-1, 1), (10, 2)),
     "faint fire": ((-1, 1), (1, 2)),

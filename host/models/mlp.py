@@ -17,11 +17,12 @@ from host.graph.model import Graph, Model
 from host.models import corpus, examples
 from host.models.corpus import TrainingRecording
 from host.models.examples import Examples, Windows
-from host.models.fusion import EVIDENCE, FEATURES, TOWARDS_FIRE
+from host.models.fusion import Evidence
 from host.models.job import Job
 from host.models.layers import export_linear
 from host.models.lessons import LESSONS
 from host.models.loop import TrainingPlan, fit, through_int8
+from host.models.recipes import RECIPES
 from host.replay.episodes import accumulated, episode_starts
 
 HIDDEN = 10
@@ -32,7 +33,7 @@ OWN_SHARE = 0.5  # of all the cost, for each class of the user's own rows
 
 @dataclass(frozen=True)
 class Options:
-    steps: PositiveInt = 4000
+    steps: PositiveInt | None = None  # by default, the profile's recipe says
     profile: Literal["home", "workshop"] = "home"
 
 
@@ -46,10 +47,12 @@ class Mlp(eqx.Module):
 
     hidden: eqx.nn.Linear
     output: eqx.nn.Linear
+    evidence: Evidence = eqx.field(static=True)
 
-    def __init__(self, key: Array) -> None:
+    def __init__(self, evidence: Evidence, key: Array) -> None:
+        self.evidence = evidence
         hidden_key, output_key = jax.random.split(key)
-        self.hidden = eqx.nn.Linear(len(FEATURES), HIDDEN, key=hidden_key)
+        self.hidden = eqx.nn.Linear(len(evidence.features), HIDDEN, key=hidden_key)
         self.output = eqx.nn.Linear(HIDDEN, 2, key=output_key)
 
     def __call__(self, evidence: Array) -> Array:
@@ -59,30 +62,34 @@ class Mlp(eqx.Module):
 
     def export(self) -> Model:
         hidden, output = self._signed()
-        graph = Graph(FEATURES)
-        on_features = eqx.tree_at(lambda layer: layer.weight, hidden, hidden.weight @ EVIDENCE)
+        graph = Graph(self.evidence.features)
+        on_features = eqx.tree_at(lambda layer: layer.weight, hidden, hidden.weight @ self.evidence.matrix)
         units = graph.curve(export_linear(graph, on_features, graph.inputs), "tanh")
         return graph.finish("mlp", graph.curve(export_linear(graph, output, units), "sigmoid"))
 
     def _signed(self) -> tuple[eqx.nn.Linear, eqx.nn.Linear]:
-        weights = jnp.abs(self.hidden.weight) * TOWARDS_FIRE, jnp.abs(self.output.weight)
+        weights = jnp.abs(self.hidden.weight) * self.evidence.towards_fire, jnp.abs(self.output.weight)
         signed = eqx.tree_at(lambda mlp: (mlp.hidden.weight, mlp.output.weight), self, weights)
         return signed.hidden, signed.output
 
 
 def train(job: Job, options: Options) -> Model:
+    recipe = RECIPES[options.profile]
     own = _checked(corpus.own_sources(job)) if job.data else []
     real = [entry for entry in examples.public_entries() if job.may_use(entry)]
     groups = list(dict.fromkeys(entry.group for entry in real))
-    description = corpus.describe(len(own), len(groups), examples.SCENARIOS_OF_A_KIND * len(KINDS))
+    description = corpus.describe(len(own), len(groups), sum(recipe.scenario_counts.values()))
     corpus.note(f"Training mlp for {options.profile} on {description}")
-    known = examples.simulated_examples(job.seed) | examples.real_examples(
-        real, np.random.default_rng(job.seed)
+    known = examples.simulated_examples(recipe, job.seed) | examples.real_examples(
+        recipe.evidence, real, np.random.default_rng(job.seed)
     )
-    batch = with_own(priced(known, options.profile), examples.own_examples(own))
+    batch = with_own(priced(known, options.profile), examples.own_examples(recipe.evidence, own))
     build_key, fit_key = jax.random.split(jax.random.key(job.seed))
-    model = fitted(Mlp(build_key), batch, options.steps, fit_key).export()
-    scores = _simulated_scores(model, job.seed) | _training_scores(model, own)
+    network = Mlp(recipe.evidence, build_key)
+    model = fitted(network, batch, options.steps or recipe.steps, fit_key, recipe.settles).export()
+    scores = _simulated_scores(model, job.seed, max(recipe.scenario_counts.values())) | _training_scores(
+        model, own
+    )
     card = {"data": description, "trained_on": [source.name for source in own] + groups, "scores": scores}
     return replace(model, card=card)
 
@@ -104,10 +111,13 @@ def with_own(batch: Batch, own: Examples) -> Batch:
     return Batch(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def fitted(network: Mlp, batch: Batch, steps: int, key: Array) -> Mlp:
+def fitted(network: Mlp, batch: Batch, steps: int, key: Array, settles: bool) -> Mlp:
     plan = TrainingPlan(steps, batch_size=256, learning_rate=3e-2, weight_decay=0.01)
     network = through_int8(fit(network, _loss, batch, plan, key))
-    if network(jnp.zeros(len(FEATURES))).max() > 0:
+    if settles:
+        settling = replace(plan, steps=1 + steps // 6, learning_rate=1e-2, weight_decay=0)
+        network = fit(network, _loss_with_fixed_weights, batch, settling, key)
+    if network(jnp.zeros(len(network.evidence.features))).max() > 0:
         raise FirenoseError(
             "not saved: the model alarms in still, clean air."
             " Check that the rows labelled fire are those where smoke, gas or heat rises"
@@ -122,6 +132,12 @@ def _loss(network: Mlp, batch: Batch, key: Array) -> Array:
     peaks = jnp.take_along_axis(windows, score(windows).argmax(axis=1)[..., None], axis=1)
     highest = jnp.diagonal(score(peaks), axis1=1, axis2=2)
     return (jnp.abs(batch.costs) * jax.nn.softplus(-jnp.sign(batch.costs) * highest)).mean()
+
+
+def _loss_with_fixed_weights(network: Mlp, batch: Batch, key: Array) -> Array:
+    """Only the biases learn from this."""
+    fixed = jax.tree.map(lambda array: jax.lax.stop_gradient(array) if array.ndim > 1 else array, network)
+    return _loss(fixed, batch, key)
 
 
 def _checked(own: list[TrainingRecording]) -> list[TrainingRecording]:
@@ -146,8 +162,8 @@ def _alarms(model: Model, source: TrainingRecording) -> np.ndarray:
     return accumulated(predict(model, source.readings)[:, 0] >= 0.5)
 
 
-def _simulated_scores(model: Model, seed: int) -> dict[str, object]:
-    first = examples.SCENARIO_SEEDS * (seed + 1) + examples.SCENARIOS_OF_A_KIND
+def _simulated_scores(model: Model, seed: int, trained_count: int) -> dict[str, object]:
+    first = examples.SCENARIO_SEEDS * (seed + 1) + trained_count
     scores: dict[str, object] = {}
     for kind in KINDS:
         unseen = (simulate(kind, first + n, under_floor=kind in FIRES) for n in range(CHECKS_OF_A_KIND))

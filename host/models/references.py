@@ -48,7 +48,7 @@ def reference_fires(draw: int = 0) -> tuple[Reference, ...]:
         for n in range(count)
     )
     sketched = (
-        Reference(kind, sketches.draw(kind, random)[0])
+        Reference(kind, sketches.draw(sketches.SKETCHES[kind], random)[0])
         for kind, count in _SKETCHED_FIRES.items()
         for _ in range(count)
     )

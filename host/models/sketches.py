@@ -44,8 +44,25 @@ def _slow_fire(size: Size) -> Sketch:
     return Sketch(seconds / 4, seconds * 0.42, _ramp(seconds, 900), _ramp(seconds, size(2000, 8000)))
 
 
-def _fire_at_power_on(size: Size) -> Sketch:
-    return Sketch(10, 60, {0: size(450, 950)}, {0: size(9000, 50_000)})
+def _in_polluted_air(size: Size, pm2_5: float, gas_ratio: float, held_s: float) -> Sketch:
+    """Such a fire looks like a meal until its smoke has held, so only the last two minutes count."""
+    seconds, usual = size(100, 900), size(1500, 5000)
+    smoke, gas = _ramp(seconds, pm2_5), {60: usual, 60 + seconds: usual * gas_ratio}
+    by_s = seconds + held_s
+    return Sketch(by_s - 120, by_s, smoke, gas, humidity_pct=_ramp(seconds, size(0.5, 7)))
+
+
+def _fire_in_polluted_air(size: Size) -> Sketch:
+    return _in_polluted_air(size, size(400, 900), size(1.25, 2.5), held_s=900)
+
+
+def _faint_fire_in_polluted_air(size: Size) -> Sketch:
+    return _in_polluted_air(size, size(330, 600), size(1.15, 1.8), held_s=1500)
+
+
+def fire_at_power_on(size: Size, least_ppb: float = 9000) -> Sketch:
+    """Smoke and gas that are there from the first reading."""
+    return Sketch(10, 60, {0: size(450, 950)}, {0: size(least_ppb, 50_000)})
 
 
 def _sum(one: Course, other: Course) -> Course:
@@ -63,6 +80,12 @@ def _fire_after_spray(size: Size) -> Sketch:
 def _clean_flame(size: Size) -> Sketch:
     seconds = size(150, 600)
     return Sketch(60, seconds + 90, None, _ramp(seconds, size(5000, 40_000)), _ramp(seconds, size(12, 25)))
+
+
+def _hot_smoke(size: Size) -> Sketch:
+    """A flame, to a node whose gas sensor is lost or blind."""
+    seconds = size(150, 600)
+    return Sketch(60, seconds + 90, _ramp(seconds, size(600, 1000)), None, _ramp(seconds, size(12, 25)))
 
 
 def _dense_smoke(size: Size) -> Sketch:
@@ -95,6 +118,11 @@ def _smoky_kitchen(size: Size) -> Sketch:
     return Sketch(0, seconds + 900, _ramp(seconds, amount) | {seconds + 1200: amount / 3})
 
 
+def _lasting_dust(size: Size) -> Sketch:
+    seconds = size(120, 900)
+    return Sketch(0, seconds + 900, _ramp(seconds, size(400, 900)))
+
+
 def _aerosol(size: Size) -> Sketch:
     return Sketch(0, 900, _puff(size, size(50, 700), size(100, 900)), _puff(size, size(2000, 50_000), 2000))
 
@@ -114,10 +142,11 @@ def _polluted_place(size: Size) -> Sketch:
     return Sketch(0, seconds + 600, haze, {0: size(100, 12_000)})
 
 
-SKETCHES = {
+Sketcher = Callable[[Size], Sketch]
+SKETCHES: dict[str, Sketcher] = {
     "small fire": _small_fire,
     "slow fire": _slow_fire,
-    "fire at power-on": _fire_at_power_on,
+    "fire at power-on": fire_at_power_on,
     "fire after spray": _fire_after_spray,
     "clean flame": _clean_flame,
     "dense smoke": _dense_smoke,
@@ -130,22 +159,26 @@ SKETCHES = {
     "dust cloud": _dust_cloud,
     "sunshine": _sunshine,
     "polluted place": _polluted_place,
+    "fire in polluted air": _fire_in_polluted_air,
+    "faint fire in polluted air": _faint_fire_in_polluted_air,
+    "hot smoke": _hot_smoke,
+    "lasting dust": _lasting_dust,
 }
 
 
-def draw(name: str, random: Generator) -> tuple[Recording, float]:
+def draw(sketcher: Sketcher, random: Generator) -> tuple[Recording, float]:
     """One sketch of a kind, which ends when a fire should have been caught, and the second it counts from."""
 
     def size(low: float, high: float) -> float:
         return low * (high / low) ** random.random()
 
-    sketch = SKETCHES[name](size)
+    sketch = sketcher(size)
     clean = {"pm2_5": size(1, 20), "tvoc_ppb": size(20, 200), "temperature_c": 20, "humidity_pct": 45}
     time_s = np.arange(0.0, sketch.by_s, _PERIOD_S)
     channels = {key: level + _at(time_s, getattr(sketch, key) or {0: 0}) for key, level in clean.items()}
     for key in "pm2_5", "tvoc_ppb":
         channels[key] *= random.lognormal(0, size(0.01, 0.08), len(time_s))
-    return Recording(name, time_s, channels), sketch.from_s
+    return Recording("sketch", time_s, channels), sketch.from_s
 
 
 def _at(time_s: np.ndarray, course: Course) -> np.ndarray:

@@ -25,14 +25,6 @@ from tests.system.desk import Run, air, first, shipped
 ESP32 = load_board("esp32")
 ORIGINAL = ("sgp30", "bme680", "sht31", "sps30-i2c")
 OUTDOOR = ("sgp40", "sht40")
-# By the smoulder's seed and the parts.
-KNOWN_MISSES = {
-    (1, "sen66"): "74 s late",
-    (1, "sen55"): "74 s late",
-    (3, "sen66"): "only warns",
-    (3, "sen55"): "only warns",
-    (3, "sgp41,sht40,pmsa003i"): "only warns",
-}
 _original_rises = {}
 
 
@@ -64,10 +56,7 @@ def assert_as_soon_as_the_original_parts(run, recording):
 
 
 @pytest.mark.parametrize("seed", [4, 1, 3], ids=["100 ppb", "1,500 ppb", "3,400 ppb"])
-def test_a_simulated_smoulder_under_the_floor(flashed, seed, request):
-    """In polluted air the score rests near its threshold, so a small difference between parts decides."""
-    if miss := KNOWN_MISSES.get((seed, request.node.callspec.params["flashed"])):
-        request.applymarker(pytest.mark.xfail(reason=miss, raises=AssertionError, strict=True))
+def test_a_simulated_smoulder_under_the_floor(flashed, seed):
     smoulder = simulate("smouldering", seed, 1500, onset_s=200, under_floor=True, dropouts=False).recording
     assert_as_soon_as_the_original_parts(flashed(smoulder), smoulder)
 

@@ -48,7 +48,7 @@ def meal(size=1, rise_s=400):
         shares = {0: 0, rise_s: 1, rise_s + 300: 0.8, rise_s + 900: 0.2}
         return {120 + second: size * peak * share for second, share in shares.items()}
 
-    return room(1400, pm2_5=course(600), tvoc_ppb=course(2500), humidity_pct=course(8))
+    return room(1400, pm2_5=course(600), tvoc_ppb=course(2500), humidity_pct=course(5))
 
 
 def alarm_of(recording, **settings):

@@ -20,6 +20,7 @@ from host.evaluate.contenders import Contenders
 from host.evaluate.evaluation import evaluate
 from host.graph.store import load_model
 from host.replay.playback import replay
+from host.sim.feed import TICKS_PER_DOUBLING, gas_ratio
 
 
 def judged(profile, every):
@@ -64,6 +65,35 @@ def test_home_is_quiet_in_everyday_air(data_dir, name, warnings):
 def test_home_seldom_alarms_on_simulated_cooking():
     meals = (simulate("cooking", seed).recording for seed in range(40))
     assert sum(ALARM in replay(meal, PROFILES["home"], load_model("mlp")).states for meal in meals) <= 3
+
+
+@pytest.mark.parametrize("has_ppb", [True, False], ids=["SGP30", "SGP4x"])
+def test_home_finds_simulated_smoulders_in_polluted_air(has_ppb):
+    """Within 22 minutes, on seeds that guided the design. docs/models.md has the figure for others."""
+    made = (simulate("smouldering", seed, 1500, 200, under_floor=True, dropouts=False) for seed in range(200))
+    polluted = [
+        each.recording for each in made if np.median(each.recording.channels["tvoc_ppb"][:200]) > 2000
+    ]
+    missed = 0
+    for smoulder in polluted:
+        channels = dict(smoulder.channels)
+        if not has_ppb:
+            channels = {name: channels[name] for name in ("pm2_5", "temperature_c", "humidity_pct")}
+            channels["voc_ticks"] = 30_000 - TICKS_PER_DOUBLING * np.log2(
+                gas_ratio(smoulder.channels["tvoc_ppb"])
+            )
+        missed += (
+            ALARM
+            not in replay(replace(smoulder, channels=channels), PROFILES["home"], load_model("mlp")).states
+        )
+    assert len(polluted) == 45 and missed <= 2
+
+
+@pytest.mark.xfail(reason="it only warns", raises=AssertionError, strict=True)
+def test_home_finds_a_simulated_smoulder_that_levels_off_in_haze():
+    """From 112 to 480 µg/m³, with 4.5 times the gas."""
+    smoulder = simulate("smouldering", 3, 1200, under_floor=True).recording
+    assert ALARM in replay(smoulder, PROFILES["home"], load_model("mlp")).states
 
 
 def test_workshop(data_dir):

@@ -6,7 +6,7 @@ import pytest
 
 from host.graph.floating import run_ticks
 from host.models.anomaly import raw_model, windows
-from host.models.fusion import EVIDENCE
+from host.models.fusion import HOME
 from host.models.gru_vae import GruVae, IqrGruVae
 from host.models.mlp import Mlp
 from host.models.stft_gru import StftGru
@@ -27,10 +27,10 @@ def enlarged(network):
 
 
 def test_mlp():
-    network = Mlp(KEY)
+    network = Mlp(HOME, KEY)
     model = network.export()
     ticks = wandering(model.features)
-    expected = jax.nn.sigmoid(jax.vmap(network)(ticks @ EVIDENCE.T))
+    expected = jax.nn.sigmoid(jax.vmap(network)(ticks @ HOME.matrix.T))
     assert np.ptp(expected) > 0.1
     np.testing.assert_allclose(run_ticks(model, ticks), expected, atol=1e-5)
 

@@ -8,7 +8,7 @@ from host.errors import FirenoseError
 from host.graph.floating import run_ticks
 from host.graph.store import load_model
 from host.models import registry
-from host.models.fusion import EVIDENCE, FEATURES, NAMES
+from host.models.fusion import HOME
 from host.replay.audit import audit
 from host.replay.playback import replay
 
@@ -59,11 +59,11 @@ def test_it_passes_the_audit(mlp):
     assert audit(mlp) == []
 
 
-@given(st.tuples(*(st.floats(feature.low, feature.high) for feature in FEATURES)), st.floats(0, 1))
+@given(st.tuples(*(st.floats(feature.low, feature.high) for feature in HOME.features)), st.floats(0, 1))
 def test_more_smoke_or_heat_never_lowers_a_score(mlp, row, more):
     for name in "smoke", "smoke over the usual", "heat":
         before, after = run_ticks(
-            mlp, np.array([row, row + np.linalg.solve(EVIDENCE, more * (np.array(NAMES) == name))])
+            mlp, np.array([row, row + np.linalg.solve(HOME.matrix, more * (np.array(HOME.names) == name))])
         )
         assert (after >= before - 1e-12).all()
 
@@ -72,6 +72,18 @@ def test_more_smoke_or_heat_never_lowers_a_score(mlp, row, more):
 def test_a_fire_that_builds_for_hours_alarms_by_400(mlp, air, hours):
     seconds = 1600 * hours  # to 400 of 900 µg/m³
     assert air.alarms(mlp, seconds, pm2_5={0: 5, seconds: 400}, tvoc_ppb={0: 60, seconds: 1400})
+
+
+@pytest.mark.parametrize("usual_ppb", [2000, 5000])
+def test_smoke_that_holds_needs_little_gas_but_a_meal_does_not_alarm(air, usual_ppb):
+    home, gas = load_model("mlp"), {300: usual_ppb, 600: usual_ppb * 1.7}
+    assert air.alarms(home, 1500, pm2_5={300: 5, 600: 600}, tvoc_ppb=gas)
+    assert not air.alarms(home, 3000, pm2_5={300: 5, 600: 600, 780: 600, 1600: 300, 3000: 95}, tvoc_ppb=gas)
+
+
+def test_a_fire_that_flares_and_then_settles_alarms(air):
+    flare = {300: 5, 400: 650, 500: 650, 700: 420}
+    assert air.alarms(load_model("mlp"), 1500, pm2_5=flare, tvoc_ppb={300: 1500, 1200: 12_000})
 
 
 def test_the_workshop_alarms_on_thin_smoke_that_lasts_and_not_on_a_puff(air):

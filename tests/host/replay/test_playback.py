@@ -26,7 +26,7 @@ HOME, BUSHFIRE = PROFILES["home"], PROFILES["bushfire"]
 
 @pytest.fixture(scope="module")
 def smoulder():
-    return simulate("smouldering", 3, 1200, under_floor=True)
+    return simulate("smouldering", 4, 1200, under_floor=True)
 
 
 def test_replay_agrees_with_the_frozen_modules_whatever_the_block_size(smoulder, monkeypatch):
