@@ -6,16 +6,27 @@ from binascii import crc32
 if False:  # for the type checker; the compiler drops it
     from typing import Any
 
+END = b"\r\n"
+
 _CRC_AT = 4
 _BODY_AT = 13
 
 
+def body_of(value: object) -> bytes:
+    """What stands between a line's head and its end."""
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def head_of(body: bytes) -> bytes:
+    """What comes before this body."""
+    # In halves, because a whole CRC is no small integer and not every build formats those.
+    return b"FN1 %04x%04x " % divmod(crc32(body), 65536)
+
+
 def seal(value: object) -> bytes:
     """The line that holds `value`, with its CR LF."""
-    body = json.dumps(value, separators=(",", ":")).encode()
-    # In halves, because a whole CRC is no small integer and not every build formats those.
-    high, low = divmod(crc32(body), 65536)
-    return b"FN1 %04x%04x %s\r\n" % (high, low, body)
+    body = body_of(value)
+    return b"".join((head_of(body), body, END))
 
 
 def checked_body(line: bytes) -> memoryview:

@@ -192,7 +192,8 @@ def read_store(name: str, offset: int, size: int) -> bytes:
     return bytes(microcontroller.nvm[offset : offset + size]) if microcontroller.nvm else b""
 
 
-def write_store(name: str, offset: int, data: bytes) -> None:
+def write_store(name: str, offset: int, *pieces: bytes) -> None:
+    data = b"".join(pieces)
     nvm = microcontroller.nvm
     if not nvm or offset + len(data) > len(nvm):
         raise OSError(errno.EIO)

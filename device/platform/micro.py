@@ -196,14 +196,15 @@ def read_store(name: str, offset: int, size: int) -> bytes:
         return b""
 
 
-def write_store(name: str, offset: int, data: bytes) -> None:
+def write_store(name: str, offset: int, *pieces: bytes) -> None:
     """Replace the record that `read_store` gives."""
     try:
         os.mkdir(name[: name.rfind("/")])
     except OSError:  # it exists, or the write will say what is wrong
         pass
     with open(name, "wb") as file:
-        file.write(data)
+        for piece in pieces:
+            file.write(piece)
 
 
 def check_store(name: str) -> None:

@@ -1,6 +1,6 @@
 """What survives a reset: the alarm, the baselines and the recent events, in two copies written in turn."""
 
-from device.envelope import checked_body, seal, unseal
+from device.envelope import END, body_of, checked_body, head_of, unseal
 from device.platform import const, hal
 
 if False:  # for the type checker; the compiler drops it
@@ -119,19 +119,21 @@ class Journal:
         record["credit"] = credit_s = max(0, self._credit_s - _WRITE_COST_S)
         try:
             self._join_events()
-            hal.write_store(*_place(sequence) + (self._fitted(record),))
+            hal.write_store(*_place(sequence) + self._fitted(record))
         except (OSError, MemoryError):
             self.fault = "unwritable"
         else:
             self._sequence, self._unsaved, self._credit_s = sequence, False, credit_s
             self._check()
 
-    def _fitted(self, record: "dict[str, Any]") -> bytes:
+    def _fitted(self, record: "dict[str, Any]") -> "tuple[bytes, bytes, bytes]":
+        """Its line, in pieces: a crowded heap may have no room for a second copy."""
         while True:
             record["events"], record["traceback"] = self._events, self._traceback
-            line = seal(record)
-            if len(line) <= _COPY_BYTES:
-                return line
+            body = body_of(record)
+            pieces = head_of(body), body, END
+            if sum(map(len, pieces)) <= _COPY_BYTES:
+                return pieces
             if self._events:
                 self._drop_oldest()
             elif self._traceback:

@@ -18,7 +18,8 @@ class Store:
     def check_store(self, name):
         pass
 
-    def write_store(self, name, offset, data):
+    def write_store(self, name, offset, *pieces):
+        data = b"".join(pieces)
         assert len(data) <= 2048
         self.copies[offset] = data
         self.last = offset
