@@ -53,6 +53,7 @@ def public_entries() -> list[PublicRecording]:
 
 
 def real_examples(evidence: Evidence, entries: Iterable[PublicRecording], random: Generator) -> Examples:
+    """Windows from public recordings. Some of those without a gas sensor borrow ordinary gas."""
     folder = public.data_folder()
     examples = _sorted(named for entry in entries for named in _cached_windows(evidence, entry.name, folder))
     # The homes have no gas sensor. Give half of them ordinary gas, so that its drift is not taken for fire.
@@ -66,10 +67,12 @@ def real_examples(evidence: Evidence, entries: Iterable[PublicRecording], random
 
 @cache
 def simulated_examples(recipe: TrainingRecipe, seed: int) -> Examples:
+    """Windows from simulated scenarios, and from sketches."""
     return _sorted([*_scenario_windows(recipe, seed), *_sketch_windows(recipe, np.random.default_rng(seed))])
 
 
 def own_examples(evidence: Evidence, sources: Iterable[TrainingRecording]) -> Examples:
+    """Windows from a user's own recordings."""
     return _sorted(named for source in sources for named in _own_windows(evidence, source))
 
 

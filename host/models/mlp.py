@@ -33,11 +33,15 @@ OWN_SHARE = 0.5  # of all the cost, for each class of the user's own rows
 
 @dataclass(frozen=True)
 class Options:
+    """What `firenose train mlp` lets a user choose."""
+
     steps: PositiveInt | None = None  # by default, the profile's recipe says
     profile: Literal["home", "workshop"] = "home"
 
 
 class Batch(NamedTuple):
+    """Windows, and what a mistake in each score costs on each."""
+
     windows: Windows
     costs: np.ndarray  # (windows, 2), as in `lessons.Lesson`
 
@@ -74,6 +78,7 @@ class Mlp(eqx.Module):
 
 
 def train(job: Job, options: Options) -> Model:
+    """Train on simulated examples, the public ones that the job may use, and the user's own."""
     recipe = RECIPES[options.profile]
     own = _checked(corpus.own_sources(job)) if job.data else []
     real = [entry for entry in examples.public_entries() if job.may_use(entry)]
@@ -112,6 +117,7 @@ def with_own(batch: Batch, own: Examples) -> Batch:
 
 
 def fitted(network: Mlp, batch: Batch, steps: int, key: Array, settles: bool) -> Mlp:
+    """The trained network, rounded to 8 bits. One that alarms in still, clean air is refused."""
     plan = TrainingPlan(steps, batch_size=256, learning_rate=3e-2, weight_decay=0.01)
     network = through_int8(fit(network, _loss, batch, plan, key))
     if settles:
