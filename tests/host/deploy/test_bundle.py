@@ -99,7 +99,10 @@ def test_adafruits_drivers_travel_with_their_licence_and_without_what_is_never_c
     files = build_bundle(load_board("feather_rp2040"), lineup=GAS).files
     installed = distribution("adafruit-circuitpython-bme680").locate_file("adafruit_bme680.py")
     assert installed.read_bytes().splitlines()[0] in files["adafruit_bme680.py"]
-    assert files["adafruit_bme680.py"].count(b"\nclass ") == installed.read_bytes().count(b"\nclass ") - 1
+    assert (files["adafruit_bme680.py"].count(b"\nclass "), installed.read_bytes().count(b"\nclass ")) == (
+        1,
+        3,
+    )
 
 
 def test_the_node_is_told_its_wiring_and_models():
