@@ -1,5 +1,7 @@
 """The MicroPython of `firenose soak --esp32-heap` gives the firmware a board's heap, no more or less."""
 
+import platform
+
 import pytest
 
 from host.benchmark import firmware
@@ -9,6 +11,8 @@ from host.deploy.bundle import build_bundle
 from host.sim.bench import Bench
 from host.sim.headless import run
 from host.sim.soak import EVERY_FEATURE, X86_PORT, planted_air
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is built for 32-bit x86")
 
 ESP32 = load_board("esp32")
 PRELUDE = """
