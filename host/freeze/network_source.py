@@ -116,6 +116,10 @@ class NetworkSource:
         self.code.write(f"e = {self.code.column(addresses.min(axis=1), position)}")
         return "e", addresses[0] - addresses[0].min()
 
+    def read_in_row(self, x: Operand, base: str, distances: Integers, index: str) -> str:
+        """The source of one element of the row that `row_of` has placed."""
+        return self.read(x, self.code.column(distances, index) + ("" if base == "0" else f" + {base}"))
+
     def dot(self, affine: Affine, position: str, name: str) -> Dot:
         """Get ready to multiply one row of the input by each row of weights. `name` is free for locals."""
         code, (base, distances) = self.code, self.row_of(affine.x, position)
@@ -132,7 +136,7 @@ class NetworkSource:
         def add_row(row: str) -> None:
             code.write(f"a = {code.column(affine.bias, row)}")
             with code.loop("j", count) as j:
-                x = self.read(affine.x, code.column(distances, j) + ("" if base == "0" else f" + {base}"))
+                x = self.read_in_row(affine.x, base, distances, j)
                 weight = f"{pool}[{plus(j if row == '0' else f'{times(row, count)} + {j}', start)}]"
                 weight = (
                     times(f"({x})", affine.weight.item(0))

@@ -49,8 +49,8 @@ class UnrolledNetworkSource(NetworkSource):
         offset = code.offset_for(affine.x.low)
         code.write(f"{name} = 0")
         with code.loop("j", count) as j:
-            address = code.column(distances, j) + ("" if base == "0" else f" + {base}")
-            code.write(f"a = {self.read(affine.x, address)}", f"m[{plus(j, row_at)}] = {plus('a', offset)}")
+            x = self.read_in_row(affine.x, base, distances, j)
+            code.write(f"a = {x}", f"m[{plus(j, row_at)}] = {plus('a', offset)}")
             code.write(f"{name} += a * {zero}")
 
         def add_row(row: str) -> None:

@@ -47,8 +47,6 @@ class _Spans:
 
     def _visit(self, node: ast.AST) -> None:
         first = next(self._numbers)
-        if isinstance(node, ast.ExceptHandler) and node.name:
-            self._cover(node.name, first, first)
         for part in ast.iter_child_nodes(node):
             if isinstance(part, ast.stmt | ast.ExceptHandler):
                 self._visit(part)

@@ -40,12 +40,12 @@ class Splicer:
             return None
         match function.body:
             case [ast.Return(ast.expr() as value)] if self._can_take(value, computed):
-                return lambda: _substitute(site, value, given, computed)
+                return lambda: _substitute(site, value, known, computed)
         if not self._comes_first(site.call, _first_expression(site.statement)):
             return None
         if not _is_tail_call(site) and _returns_from_a_loop(function):
             return None
-        return lambda: self._insert(site, function, known)
+        return lambda: self._insert(site, function, known, computed)
 
     def _with_new_locals(self, function: ast.FunctionDef) -> ast.FunctionDef:
         function, suffix = deepcopy(function), f"'{next(self._copies)}"
@@ -83,10 +83,11 @@ class Splicer:
                 break
         return False
 
-    def _insert(self, site: Site, function: ast.FunctionDef, known: dict[str, ast.expr]) -> None:
+    def _insert(
+        self, site: Site, function: ast.FunctionDef, known: dict[str, ast.expr], computed: dict[str, ast.expr]
+    ) -> None:
         call, statement, block, _ = site
-        given = _arguments(function, call) or {}
-        before = [_assign(name, value, statement) for name, value in given.items() if name not in known]
+        before = [_assign(name, value, statement) for name, value in computed.items()]
         if not isinstance(function.body[-1], ast.Return | ast.Raise):
             function.body.append(ast.copy_location(ast.Return(None), function.body[-1]))
         for node in own_nodes(function):
@@ -172,14 +173,14 @@ def _uses(tree: ast.AST, name: str) -> Iterator[ast.Name]:
         yield from _uses(part, name)
 
 
-def _substitute(site: Site, value: ast.expr, given: dict[str, ast.expr], computed: Collection[str]) -> None:
+def _substitute(
+    site: Site, value: ast.expr, known: dict[str, ast.expr], computed: dict[str, ast.expr]
+) -> None:
     holder = ast.Expr(value)
-    _Substitution({name: given[name] for name in given if name not in computed}).visit(holder)
-    for name in computed:
+    _Substitution(known).visit(holder)
+    for name, argument in computed.items():
         first, *later = _uses(holder, name)
-        _replace(
-            holder, first, ast.NamedExpr(ast.Name(name, ast.Store()), given[name]) if later else given[name]
-        )
+        _replace(holder, first, ast.NamedExpr(ast.Name(name, ast.Store()), argument) if later else argument)
     _replace(site.statement, site.call, holder.value)
 
 
